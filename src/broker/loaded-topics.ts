@@ -18,6 +18,7 @@ import { findTopic, type Partition } from '../catalog/topics.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { LiveSettings } from '../settings/live-settings.js';
 import type { Storage } from '../storage/contract.js';
+import { BrokerLimits } from './broker-limits.js';
 import { CompactionStore } from './compaction/compaction-store.js';
 import { Courtesy } from './courtesy.js';
 import { Topic, type TopicHost } from './topic.js';
@@ -44,6 +45,7 @@ export class LoadedTopics implements TopicHost {
   readonly logger: Logger;
   readonly publishBudget: ByteBudget;
   readonly readBudget = new ByteBudget(READ_BUDGET_BYTES);
+  readonly limits: BrokerLimits;
   readonly courtesy = new Courtesy();
   readonly compactions: CompactionStore;
   readonly endOfTurn = createSharedTurn();
@@ -69,6 +71,7 @@ export class LoadedTopics implements TopicHost {
     this.#storage = storage;
     this.#catalog = catalog;
     this.compactions = new CompactionStore(storage, catalog);
+    this.limits = new BrokerLimits(settings);
     this.settings = settings;
     this.logger = logger;
     const bufferMegabytes = settings.current.maxMessagePublishBufferSizeInMB;

@@ -12,6 +12,7 @@ import type { TopicName } from '../naming/index.js';
 import type { TopicRules } from '../policy/topic-rules.js';
 import type { LiveSettings } from '../settings/live-settings.js';
 import type { Log } from '../storage/contract.js';
+import type { BrokerLimits } from './broker-limits.js';
 import type { CompactionStore } from './compaction/compaction-store.js';
 import { TopicCompaction } from './compaction/topic-compaction.js';
 import type { Courtesy } from './courtesy.js';
@@ -37,6 +38,7 @@ export interface TopicHost {
   /** Reads under way for subscriptions. */
   readonly readBudget: ByteBudget;
   readonly endOfTurn: () => Promise<void>;
+  readonly limits: BrokerLimits;
   readonly courtesy: Courtesy;
   readonly compactions: CompactionStore;
   /** The topic can write no more, and must be unloaded. */

@@ -21,6 +21,8 @@ export interface BacklogQuota {
 export interface TopicRules {
   /** -1 means no limit, and 0 in either means no retention. */
   readonly retention: { readonly minutes: number; readonly megabytes: number };
+  /** Whether what nobody has read outlasts `retention`. It does unless the operator has chosen a retention. */
+  readonly keepsUnread: boolean;
   readonly messageTtlSeconds: number;
   readonly sizeQuota: BacklogQuota;
   readonly ageQuota: BacklogQuota;
@@ -32,6 +34,8 @@ export interface TopicRules {
     readonly enabled: boolean;
     readonly mode: Settings['brokerDeleteInactiveTopicsMode'];
     readonly afterSeconds: number;
+    /** The operator has asked for it, so it also takes a topic whose messages nobody has read. */
+    readonly takesUnread: boolean;
   };
   readonly subscriptionExpirationMinutes: number;
   readonly delayedDelivery: { readonly enabled: boolean; readonly maxDelayMs: number };
@@ -61,6 +65,8 @@ export interface TopicRules {
 }
 
 const GIBIBYTE = 1024 ** 3;
+/** Conf files spell out Pulsar's stock values, so those are no request to remove unread messages. */
+const STOCK_INACTIVE_SECONDS = 60;
 
 function perSecond(messages: number, bytes: number, relativeToPublishRate = false): Rate {
   return { messages, bytes, periodSeconds: 1, relativeToPublishRate };
@@ -70,11 +76,18 @@ export function rulesFromSettings(settings: Settings): TopicRules {
   const quotaGigabytes = settings.backlogQuotaDefaultLimitGB;
   const policy = settings.backlogQuotaDefaultRetentionPolicy;
   const relative = settings.dispatchThrottlingRateRelativeToPublishRate;
+  const inactiveSeconds =
+    settings.brokerDeleteInactiveTopicsMaxInactiveDurationSeconds ||
+    settings.brokerDeleteInactiveTopicsFrequencySeconds;
   return {
     retention: {
       minutes: settings.defaultRetentionTimeInMinutes,
       megabytes: settings.defaultRetentionSizeInMB,
     },
+    keepsUnread:
+      settings.keepMessagesWithoutSubscription &&
+      settings.defaultRetentionTimeInMinutes === 0 &&
+      settings.defaultRetentionSizeInMB === 0,
     messageTtlSeconds: settings.ttlDurationDefaultInSeconds,
     sizeQuota: {
       limit:
@@ -91,9 +104,10 @@ export function rulesFromSettings(settings: Settings): TopicRules {
     inactiveDeletion: {
       enabled: settings.brokerDeleteInactiveTopicsEnabled,
       mode: settings.brokerDeleteInactiveTopicsMode,
-      afterSeconds:
-        settings.brokerDeleteInactiveTopicsMaxInactiveDurationSeconds ||
-        settings.brokerDeleteInactiveTopicsFrequencySeconds,
+      afterSeconds: inactiveSeconds,
+      takesUnread:
+        inactiveSeconds !== STOCK_INACTIVE_SECONDS ||
+        settings.brokerDeleteInactiveTopicsMode !== 'delete_when_no_subscriptions',
     },
     subscriptionExpirationMinutes: settings.subscriptionExpirationTimeMinutes,
     delayedDelivery: {

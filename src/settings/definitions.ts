@@ -2,12 +2,15 @@ import { isNamedEntity } from '../naming/index.js';
 import { authenticationSettings } from './authentication.js';
 import { authorizationSettings } from './authorization.js';
 import { clusterSettings } from './cluster.js';
+import { connectionSettings } from './connections.js';
 import { entryMetadataSettings } from './entry-metadata.js';
+import { httpSettings } from './http.js';
 import { listenerSettings } from './listeners.js';
 import { messagingSettings } from './messaging.js';
 import { MAX_PARTITIONS, policyDefaults } from './policy-defaults.js';
 import { schemaSettings } from './schemas.js';
-import { dynamic, flag, integer, MAX_TIMER_SECONDS, port, type Setting, text } from './setting-types.js';
+import { dynamic, flag, integer, port, type Setting, text } from './setting-types.js';
+import { upkeepSettings } from './upkeep.js';
 
 const MEBIBYTE = 1024 * 1024;
 
@@ -27,27 +30,13 @@ export const settingDefinitions = {
     'The port of the binary protocol. 0 picks a free one. Empty closes it, if its TLS twin is set.',
   ),
   webServicePort: port(8080, 'The HTTP port. 0 picks a free one. Empty closes it, if its TLS twin is set.'),
-  keepAliveIntervalSeconds: integer(
-    30,
-    [0, MAX_TIMER_SECONDS],
-    'How often a connection is pinged. One that stays silent until the next ping is closed. 0 turns that off.',
-  ),
-  brokerMaxConnections: integer(0, [0], 'The most connections to the binary port. 0 means 65,536.'),
-  maxHttpServerConnections: integer(
-    2048,
-    [-1],
-    'The most connections to the HTTP port, WebSockets included. 0 or less means 65,536.',
-  ),
+  ...connectionSettings,
+  ...httpSettings,
   maxMessageSize: integer(5 * MEBIBYTE, [1, 128 * MEBIBYTE], 'The largest message or batch, in bytes.'),
   maxMessagePublishBufferSizeInMB: integer(
     64,
     [-1],
     'Producers are paused while this much waits to be synced. 0 or less means 64.',
-  ),
-  httpMaxRequestSize: integer(
-    -1,
-    [-1, 256 * MEBIBYTE],
-    'The largest request body, in bytes. 0 or less means 1 MiB.',
   ),
 
   webSocketServiceEnabled: flag(true, 'Serve the WebSocket API on the HTTP port.'),
@@ -89,43 +78,7 @@ export const settingDefinitions = {
   ...entryMetadataSettings,
   ...schemaSettings,
   ...policyDefaults,
-
-  retentionCheckIntervalInSeconds: integer(
-    30,
-    [1, MAX_TIMER_SECONDS],
-    'Housekeeping runs at the shortest of this interval and the next two. It trims, expires and checks quotas.',
-  ),
-  backlogQuotaCheckIntervalInSeconds: integer(
-    60,
-    [1, MAX_TIMER_SECONDS],
-    'The longest time between checks of backlog quotas.',
-  ),
-  brokerDeleteInactiveTopicsFrequencySeconds: integer(
-    60,
-    [1, MAX_TIMER_SECONDS],
-    'The longest time between looks for inactive topics.',
-  ),
-  backlogQuotaCheckEnabled: dynamic(flag(true, 'Enforce backlog quotas.')),
-  brokerDeleteInactivePartitionedTopicMetadataEnabled: dynamic(
-    flag(false, 'Also delete a partitioned topic when all its partitions are inactive.'),
-  ),
-  brokerDeduplicationProducerInactivityTimeoutMinutes: integer(
-    360,
-    [1],
-    'How long deduplication remembers a producer that is gone.',
-  ),
-  managedLedgerMaxEntriesPerLedger: integer(
-    50_000,
-    [0],
-    'The most entries in the recent tail, which a topic keeps without any retention, for seeks and readers.',
-  ),
-  managedLedgerMaxSizePerLedgerMbytes: integer(64, [0], 'The most data in the recent tail.'),
-  managedLedgerMaxLedgerRolloverTimeMinutes: integer(240, [0], 'The greatest age in the recent tail.'),
-  managedLedgerMinLedgerRolloverTimeMinutes: integer(
-    10,
-    [0],
-    'A topic with no subscription keeps every message at least this long.',
-  ),
+  ...upkeepSettings,
 } satisfies Record<string, Setting<unknown>>;
 
 export type SettingName = keyof typeof settingDefinitions;

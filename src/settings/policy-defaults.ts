@@ -36,6 +36,9 @@ export const policyDefaults = {
   defaultRetentionSizeInMB: dynamic(
     integer(0, [-1], 'How much acknowledged data a topic keeps. -1 means no limit.'),
   ),
+  keepMessagesWithoutSubscription: dynamic(
+    flag(true, 'Keep the messages that nobody has read, on a topic with no subscription and no retention.'),
+  ),
   ttlDurationDefaultInSeconds: limit('The age at which a message expires from every backlog'),
   backlogQuotaDefaultLimitBytes: dynamic(
     integer(-1, [-1], 'The largest backlog of a topic. -1 means no limit.'),

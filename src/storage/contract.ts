@@ -8,6 +8,10 @@
  */
 export interface Storage {
   readonly catalog: CatalogStore;
+  /** False while damage may hide a record or a key of a log's state, so that nothing may go for seeming unneeded. */
+  readonly isVerified?: boolean;
+  /** About how much more it would take in entries. Absent where the back end cannot tell. */
+  readonly freeBytes?: number;
   /** Fences any earlier handle of this log and waits out its commit. Rejects with `not-found` if dropped. */
   openLog(logId: number): Promise<Log>;
   /** Finishes the writes under way. Safe to call twice. */

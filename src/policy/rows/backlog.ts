@@ -72,6 +72,7 @@ export const backlogPolicies: readonly Policy[] = [
     }),
     apply: (value) => ({
       retention: { minutes: value.retentionTimeInMinutes, megabytes: value.retentionSizeInMB },
+      keepsUnread: false,
     }),
     namespace: { path: 'retention', emptyRemoves: true },
     topic: { path: 'retention' },

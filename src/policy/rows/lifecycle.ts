@@ -96,6 +96,7 @@ export const lifecyclePolicies: readonly Policy[] = [
         enabled: value.deleteWhileInactive,
         mode: value.inactiveTopicDeleteMode ?? rules.inactiveDeletion.mode,
         afterSeconds: value.maxInactiveDurationSeconds,
+        takesUnread: true,
       },
     }),
     namespace: { path: 'inactiveTopicPolicies', emptyRemoves: true },

@@ -1,6 +1,6 @@
 import { GemingaError } from '../../../base/errors.js';
 import { VERSION } from '../../../base/version.js';
-import { checkStorage } from '../../../broker/admin/health.js';
+import { checkServing, checkStorage } from '../../../broker/admin/health.js';
 import { enforceQuotas, loadedByBundle } from '../../../broker/admin/loaded-walk.js';
 import type { Broker } from '../../../broker/broker.js';
 import { brokerIds } from '../../../broker/stats/overview.js';
@@ -16,9 +16,9 @@ import type { Route } from '../route.js';
 const BROKERS = '/admin/v2/brokers';
 
 /** A standalone broker opens its port only once it serves. */
-function whileServing({ cluster }: Broker, answer: string): Reply {
-  cluster?.lease.require();
-  return textReply(answer);
+function whileServing(broker: Broker, text: string): Reply {
+  checkServing(broker);
+  return textReply(text);
 }
 
 export const brokerRoutes: readonly Route[] = [

@@ -1,0 +1,10 @@
+import { integer, MAX_TIMER_SECONDS } from './setting-types.js';
+
+export const connectionSettings = {
+  keepAliveIntervalSeconds: integer(
+    30,
+    [0, MAX_TIMER_SECONDS],
+    'How often a connection is pinged. One that stays silent until the next ping is closed. 0 turns that off.',
+  ),
+  brokerMaxConnections: integer(0, [0], 'The most connections to the binary port. 0 means 65,536.'),
+};
