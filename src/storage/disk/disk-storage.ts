@@ -10,6 +10,7 @@ import { DiskCatalog } from './disk-catalog.js';
 import { DiskLog } from './disk-log.js';
 import { ExtentIndex } from './extent-index.js';
 import { type FileSystem, nodeFileSystem } from './file-system.js';
+import { FreeSpace } from './free-space.js';
 import { GroupCommit } from './group-commit.js';
 import { LoadedLogs } from './loaded-logs.js';
 import { LogTable } from './log-table.js';
@@ -122,7 +123,8 @@ async function assemble(settings: Required<DiskStorageOptions>, database: Databa
   const writer = new SegmentWriter(tables, await recover({ ...tables, lastLogId: catalog.lastLogId }));
   const reader = new SegmentReader(tables);
   const checkpointer = new Checkpointer({ ...tables, writer });
-  const groupCommit = new GroupCommit({ ...tables, writer, checkpointer });
+  const freeSpace = new FreeSpace(settings);
+  const groupCommit = new GroupCommit({ ...tables, writer, checkpointer, freeSpace });
   const parts = { ...tables, writer, reader, checkpointer, groupCommit };
   const reclaimer = new Reclaimer(parts);
   let closing: Promise<void> | undefined;
@@ -142,6 +144,9 @@ async function assemble(settings: Required<DiskStorageOptions>, database: Databa
 
   return {
     catalog,
+    get freeBytes(): number {
+      return freeSpace.roomBytes;
+    },
     lastLogId: () => catalog.lastLogId,
     logIdsAfter: (logId, limit) => logTable.idsAfter(logId, limit),
 

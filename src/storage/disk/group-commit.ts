@@ -3,16 +3,14 @@ import { GemingaError } from '../../base/errors.js';
 import type { LogChange } from '../contract.js';
 import type { Checkpointer } from './checkpointer.js';
 import { failureAt } from './failures.js';
-import type { FileSystem } from './file-system.js';
 import { maxEncodedBytes, type Run } from './frame-format.js';
+import type { FreeSpace } from './free-space.js';
 import type { LoadedLog, LoadedLogs } from './loaded-logs.js';
 import { GroupKind } from './segment-format.js';
 import { MAX_GROUP_BYTES, type SegmentWriter } from './segment-writer.js';
 
 /** Bounds the time that encoding a group and resuming its callers takes. */
 const MAX_GROUP_COMMITS = 2048;
-/** Entries are refused while this much is still free, because acknowledgements and compaction need room too. */
-const RESERVE_SEGMENTS = 2;
 const NO_RUNS: readonly Run[] = [];
 
 interface WaitingCommit {
@@ -27,7 +25,7 @@ interface WaitingCommit {
 interface GroupCommitParts {
   readonly directory: string;
   readonly segmentBytes: number;
-  readonly files: FileSystem;
+  readonly freeSpace: FreeSpace;
   readonly writer: SegmentWriter;
   readonly logs: LoadedLogs;
   readonly checkpointer: Checkpointer;
@@ -121,10 +119,10 @@ export class GroupCommit {
   }
 
   #refuseWhatLacksRoom(commits: WaitingCommit[]): WaitingCommit[] {
-    const { files, directory, segmentBytes } = this.#parts;
+    const { freeSpace, directory } = this.#parts;
     if (!commits.some((commit) => commit.change.entries?.length)) return commits;
-    const reserveBytes = RESERVE_SEGMENTS * segmentBytes;
-    const freeBytes = files.freeBytes(directory);
+    const { reserveBytes } = freeSpace;
+    const freeBytes = freeSpace.measure();
     let roomBytes = freeBytes - reserveBytes;
     let refusal: GemingaError | undefined;
     return commits.filter((commit) => {

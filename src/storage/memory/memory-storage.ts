@@ -33,6 +33,10 @@ export function createMemoryStorage(options: { maxBytes?: number } = {}): Storag
       drop,
     }),
 
+    get freeBytes(): number {
+      return budget.maxBytes - budget.usedBytes;
+    },
+
     async openLog(logId: number): Promise<Log> {
       checkOpen();
       const contents = logs.get(logId);
