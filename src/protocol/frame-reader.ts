@@ -18,6 +18,8 @@ function indexByType(table: CommandTable): Map<number, [name: string, body: Code
 /** Cuts a byte stream into frames: total size, command size, command, and for some commands a payload. */
 export class FrameReader<Table extends CommandTable> {
   maxFrameBytes: number;
+  /** The size of the frame that `next` gave last. */
+  lastFrameBytes = 0;
   readonly #commands: Map<number, [name: string, body: Codec<unknown>]>;
   readonly #chunks: Buffer[] = [];
   #position = 0;
@@ -33,6 +35,16 @@ export class FrameReader<Table extends CommandTable> {
 
   get unreadBytes(): number {
     return this.#unreadBytes;
+  }
+
+  /** How much is here of a frame that is not whole yet. */
+  get partialBytes(): number {
+    return this.#partialBytes;
+  }
+
+  /** The size that this frame will have. */
+  get partialFrameBytes(): number {
+    return this.#partialBytes < SIZE_BYTES ? 0 : SIZE_BYTES + this.#partial.readUInt32BE(0);
   }
 
   push(chunk: Buffer): void {
@@ -98,6 +110,7 @@ export class FrameReader<Table extends CommandTable> {
   }
 
   #decode(bytes: Buffer, start: number, end: number): Frame<Table> {
+    this.lastFrameBytes = end - start;
     const commandStart = start + 2 * SIZE_BYTES;
     const commandEnd = commandStart + bytes.readUInt32BE(start + SIZE_BYTES);
     try {

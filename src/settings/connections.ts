@@ -7,4 +7,9 @@ export const connectionSettings = {
     'How often a connection is pinged. One that stays silent until the next ping is closed. 0 turns that off.',
   ),
   brokerMaxConnections: integer(0, [0], 'The most connections to the binary port. 0 means 65,536.'),
+  maxSocketBufferSizeInMB: integer(
+    256,
+    [1],
+    'What all binary and WebSocket connections may hold between them, half for each direction. Beyond it they take turns, and stalled ones are closed.',
+  ),
 };
