@@ -1,15 +1,17 @@
 import { GemingaError } from '../base/errors.js';
-import type { CatalogReader, CatalogTransaction } from '../catalog/catalog.js';
-import { namespaceKey, type TopicRecord, topicKey, topicsPrefix } from '../catalog/records.js';
-import { readRules } from '../catalog/rules.js';
+import type { CatalogReader } from '../catalog/catalog.js';
+import { namespaceKey, type TopicRecord, topicKey } from '../catalog/records.js';
 import { addTopic, type FoundTopic, findTopic, plainPartitionIndexes } from '../catalog/topics.js';
 import {
+  type CreationRequest,
   decideCreation,
+  isDeadLetterName,
   type NameError,
   type TopicDirectory,
   type TopicName,
   topicNameOf,
 } from '../naming/index.js';
+import { effectiveRules } from '../policy/effective-rules.js';
 import type { Settings } from '../settings/definitions.js';
 import { MAX_PARTITIONS } from '../settings/policy-defaults.js';
 import type { AdmissionServices } from './admission.js';
@@ -34,22 +36,16 @@ export function checkPartitionLimit(partitions: number, settings: Settings): voi
   }
 }
 
-export async function checkRoomInNamespace(
+function directoryOf(
   catalog: CatalogReader,
-  settings: Settings,
-  name: TopicName,
-  added: number,
-): Promise<void> {
-  const limit = (await readRules(catalog, settings, name)).maxTopicsPerNamespace;
-  if (limit <= 0) return;
-  let count = added;
-  for await (const { record } of catalog.list(topicsPrefix(name))) count += record.logIds.length;
-  if (count > limit) {
-    throw new GemingaError(
-      'limit-reached',
-      `Exceed maximum number of topics in namespace. ${name.namespaceName} takes ${limit}`,
-    );
-  }
+  beside: TopicName,
+  hasSubscription: TopicDirectory['hasSubscription'],
+): TopicDirectory {
+  return {
+    describe: (localName) => catalog.get(topicKey(beside, localName)),
+    plainPartitionIndexes: (localName) => plainPartitionIndexes(catalog, beside, localName),
+    hasSubscription,
+  };
 }
 
 /** Applies the creation rules and creates the topic, in one catalog commit. */
@@ -63,21 +59,25 @@ export class TopicCreator {
   async create(name: TopicName, topic: NewTopic, via: 'request' | 'auto'): Promise<FoundTopic> {
     const { catalog, settings, names } = this.#services;
     checkPartitionLimit(topic.partitions, settings.current);
+    const request = { topic: name, partitions: topic.partitions, via };
+    const wasFound = await this.#askForSubscriptions(request);
     const { found, warning } = await catalog.transact(
       async (transaction) => {
-        if (!(await transaction.get(namespaceKey(name)))) {
-          throw new GemingaError('not-found', `Namespace not found: ${name.namespaceName}`);
-        }
-        const existing = await findTopic(transaction, name);
+        const [namespace, existing] = await Promise.all([
+          transaction.get(namespaceKey(name)),
+          findTopic(transaction, name),
+        ]);
+        if (!namespace) throw new GemingaError('not-found', `Namespace not found: ${name.namespaceName}`);
         if (existing && via === 'auto') return { found: existing };
         const verdict = await decideCreation(
-          { topic: name, partitions: topic.partitions, via, strict: settings.current.strictTopicNameEnabled },
-          this.#directory(transaction, name),
+          { ...request, strict: settings.current.strictTopicNameEnabled },
+          directoryOf(transaction, name, wasFound),
         );
         if (verdict.outcome === 'refuse') throw refusalOf(verdict.error);
         if (verdict.outcome === 'exists-as-partition') return { found: existing as FoundTopic };
-        await checkRoomInNamespace(transaction, settings.current, name, topic.partitions || 1);
-        return { found: await addTopic(transaction, name, topic), warning: verdict.warning };
+        const { maxTopicsPerNamespace } = effectiveRules(settings.current, namespace.policies);
+        const found = await addTopic(transaction, name, topic, maxTopicsPerNamespace);
+        return { found, warning: verdict.warning };
       },
       { sharesSync: true },
     );
@@ -85,17 +85,21 @@ export class TopicCreator {
     return found;
   }
 
-  #directory(transaction: CatalogTransaction, beside: TopicName): TopicDirectory {
-    return {
-      describe: (localName) => transaction.get(topicKey(beside, localName)),
-      plainPartitionIndexes: (localName) => plainPartitionIndexes(transaction, beside, localName),
-      hasSubscription: async (localName, subscription) => {
-        const topic = await findTopic(
-          transaction,
-          topicNameOf(beside.domain, beside.tenant, beside.namespace, localName),
-        );
-        return topic !== undefined && this.#services.hasSubscription(topic, subscription);
-      },
+  /** Only a topic knows its subscriptions, and no transaction may wait for one, so the rules are rehearsed beforehand. */
+  async #askForSubscriptions(
+    request: Omit<CreationRequest, 'strict'>,
+  ): Promise<TopicDirectory['hasSubscription']> {
+    const { catalog, hasSubscription } = this.#services;
+    const { domain, tenant, namespace } = request.topic;
+    const found = new Set<string>();
+    const ask = async (localName: string, subscription: string): Promise<boolean> => {
+      const source = await findTopic(catalog, topicNameOf(domain, tenant, namespace, localName));
+      const has = source !== undefined && (await hasSubscription(source, subscription));
+      if (has) found.add(`${localName}/${subscription}`);
+      return has;
     };
+    if (isDeadLetterName(request.topic))
+      await decideCreation({ ...request, strict: true }, directoryOf(catalog, request.topic, ask));
+    return async (localName, subscription) => found.has(`${localName}/${subscription}`);
   }
 }

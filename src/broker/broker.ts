@@ -1,20 +1,18 @@
 import { Admission } from '../admission/admission.js';
 import { NameMonitor } from '../admission/name-monitor.js';
 import type { Logger } from '../base/logger.js';
-import { SerialQueue } from '../base/serial-queue.js';
 import { bootstrapCatalog } from '../catalog/bootstrap.js';
 import { Catalog } from '../catalog/catalog.js';
 import { refreshSettings } from '../catalog/dynamic-settings.js';
-import { settingsPrefix } from '../catalog/records.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { BrokerAddress, BrokerUrls } from '../cluster/member.js';
 import type { Settings } from '../settings/definitions.js';
 import { dynamicSettingNames, LiveSettings } from '../settings/live-settings.js';
 import type { Storage } from '../storage/contract.js';
+import { CatalogFollower } from './following/catalog-follower.js';
 import { Housekeeping } from './housekeeping.js';
 import { LoadedTopics } from './loaded-topics.js';
 import { followMembership } from './membership.js';
-import { dropUnauthorized } from './revocation.js';
 import { Tasks } from './tasks/tasks.js';
 import { TopicOperations } from './topic-operations.js';
 import { TransactionService } from './transactions/transaction-service.js';
@@ -80,13 +78,14 @@ export class Broker {
       hasSubscription: (topic, name) => this.topics.hasSubscription(topic, name),
     });
     this.#housekeeping = new Housekeeping(this);
-    // One at a time, so that an older reading never lands after a newer one.
-    const readings = new SerialQueue();
-    catalog.watch(async (keys) => {
-      if (keys.some((key) => key.startsWith(settingsPrefix)))
-        await readings.run(() => refreshSettings(catalog, settings));
-      await Promise.all([dropUnauthorized(this, keys), this.loaded.refreshRules(keys)]);
-    });
+    catalog.applyChangesWith(
+      new CatalogFollower(catalog, this.loaded.ruleFeed, {
+        settings,
+        logger,
+        access: this.admission.access,
+        loadedTopics: () => this.loaded.all(),
+      }),
+    );
     if (cluster) followMembership(this, cluster);
   }
 

@@ -1,6 +1,8 @@
 import { GemingaError } from '../base/errors.js';
+import { Tally } from '../base/tally.js';
 import type { ConsumerOptions } from '../engine/consumer.js';
 import { isLimited, Throttle } from '../engine/throttle.js';
+import { hostOf } from './client-host.js';
 import type { Topic } from './topic.js';
 import type { TopicSubscription } from './topic-subscription.js';
 
@@ -9,14 +11,27 @@ const MAX_THROTTLED_CONSUMERS = 10_000;
 /** The policies that decide whether a topic takes one more consumer. */
 export class ConsumerLimits {
   readonly #topic: Topic;
+  readonly #consumersByHost = new Tally<string>();
   readonly #attempts = new Map<string, Throttle>();
 
   constructor(topic: Topic) {
     this.#topic = topic;
   }
 
+  get consumerCount(): number {
+    return this.#consumersByHost.total;
+  }
+
+  noteJoined(consumer: ConsumerOptions): void {
+    this.#consumersByHost.add(hostOf(consumer));
+  }
+
+  noteLeft(consumer: ConsumerOptions): void {
+    this.#consumersByHost.remove(hostOf(consumer));
+  }
+
   check(consumer: ConsumerOptions, subscription: TopicSubscription | undefined): void {
-    const { rules, name, subscriptions } = this.#topic;
+    const { rules, name, host } = this.#topic;
     if (!rules.subscriptionTypes.includes(consumer.type)) {
       throw new GemingaError(
         'not-allowed',
@@ -24,8 +39,12 @@ export class ConsumerLimits {
       );
     }
     this.#countAttempt(consumer);
-    if (rules.maxConsumers > 0 && subscriptions.consumerCount >= rules.maxConsumers) {
+    if (rules.maxConsumers > 0 && this.consumerCount >= rules.maxConsumers) {
       throw new GemingaError('consumer-busy', `Topic reached max consumers limit of ${rules.maxConsumers}`);
+    }
+    const perHost = host.settings.current.maxSameAddressConsumersPerTopic;
+    if (perHost > 0 && this.#consumersByHost.of(hostOf(consumer)) >= perHost) {
+      throw new GemingaError('consumer-busy', `Topic reached max same address consumers limit of ${perHost}`);
     }
     const limit = rules.maxConsumersPerSubscription;
     if (limit > 0 && (subscription?.engine.consumers.size ?? 0) >= limit) {
@@ -33,10 +52,10 @@ export class ConsumerLimits {
     }
   }
 
-  #countAttempt({ address, name }: ConsumerOptions): void {
+  #countAttempt(consumer: ConsumerOptions): void {
     const rate = this.#topic.rules.subscribeRate;
     if (!isLimited(rate)) return;
-    const key = `${address.replace(/:\d+$/, '')} ${name}`;
+    const key = `${hostOf(consumer)} ${consumer.name}`;
     const throttle = this.#attempts.get(key) ?? new Throttle();
     this.#attempts.set(key, throttle);
     if (this.#attempts.size > MAX_THROTTLED_CONSUMERS)

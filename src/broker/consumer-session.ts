@@ -30,6 +30,7 @@ export class ConsumerSession {
 
   flow(permits: number): void {
     this.consumer.permits += permits;
+    this.subscription.reader?.notePermits(this.consumer.permits);
     this.consumer.lastFlowTime = Date.now();
     this.consumer.firstFlowTime ||= this.consumer.lastFlowTime;
     this.wake();
@@ -57,6 +58,7 @@ export class ConsumerSession {
       else if (cumulative) settled += engine.acknowledgeCumulative(offset, ackSetOf(position));
       else settled += engine.acknowledge(offset, ackSetOf(position));
     }
+    this.subscription.reader?.noteAcknowledgement();
     this.consumer.acknowledged.add(settled, 0, Date.now());
     this.subscription.cursorChanged();
     if (unknown) throw noSuchMessage(unknown);
@@ -112,25 +114,28 @@ export class ConsumerSession {
     if (!force && this.subscription.engine.consumers.size > 1) {
       throw new GemingaError('in-use', 'Unconnected or shared consumer attempting to unsubscribe');
     }
-    this.detach();
+    this.#leave(false);
     await this.topic.subscriptions.delete(this.subscription);
   }
 
   /** Waits until its acknowledgements are stored. */
   async close(): Promise<void> {
-    this.detach();
+    this.#leave(false);
     await this.subscription.synced();
   }
 
+  /** For a client that is cut off. It may come back, so a reader keeps its place for a while. */
   detach(): void {
+    this.#leave(true);
+  }
+
+  #leave(mayReturn: boolean): void {
     if (!this.attached) return;
     const { subscription, topic } = this;
-    subscription.engine.remove(this.consumer);
-    subscription.lastActive = Date.now();
-    subscription.feed.wake();
+    subscription.removeConsumer(this.consumer);
     topic.clientLeft();
     const outlivesConsumers = subscription.durable && topic.isPersistent;
     if (!outlivesConsumers && subscription.engine.consumers.size === 0)
-      topic.subscriptions.forget(subscription);
+      topic.subscriptions.forget(subscription, mayReturn);
   }
 }

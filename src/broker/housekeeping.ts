@@ -28,9 +28,11 @@ export class Housekeeping {
       settings.retentionCheckIntervalInSeconds,
       settings.backlogQuotaCheckIntervalInSeconds,
       settings.brokerDeleteInactiveTopicsFrequencySeconds,
+      settings.messageExpiryCheckIntervalInMinutes * 60 || Infinity,
+      settings.subscriptionExpiryCheckIntervalInMinutes * 60 || Infinity,
     );
     this.#timer = setInterval(() => {
-      if (broker.cluster?.lease.isHeld === false) return;
+      if (broker.cluster?.lease.isHeld === false || !loaded.mayRemoveUnneeded) return;
       this.#round ??= this.#runRound()
         .catch((error) => {
           if (!this.#stopped) loaded.logger.error({ reason: messageOf(error) }, 'Housekeeping failed');
@@ -55,6 +57,7 @@ export class Housekeeping {
       await this.#tend(partition);
       await pace();
     }
+    if (this.#lastVisited === undefined) this.#loaded.unreadBudget.forgetSilent();
   }
 
   async #nextDormant(): Promise<Partition[]> {

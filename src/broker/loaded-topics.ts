@@ -1,28 +1,23 @@
 import { ByteBudget } from '../base/byte-budget.js';
 import { GemingaError, hasCode, messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
-import { createPacer } from '../base/pacer.js';
-import { SerialQueue } from '../base/serial-queue.js';
 import { createSharedTurn } from '../base/shared-turn.js';
+import { Tally } from '../base/tally.js';
 import type { Catalog } from '../catalog/catalog.js';
-import {
-  allNamespacesPrefix,
-  allTopicsPrefix,
-  type Key,
-  namespaceKey,
-  settingsPrefix,
-  type TopicRecord,
-} from '../catalog/records.js';
-import { readRules } from '../catalog/rules.js';
-import { findTopic, type Partition } from '../catalog/topics.js';
+import { namespaceKey } from '../catalog/records.js';
+import { findPartition, type Partition } from '../catalog/topics.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { effectiveRules } from '../policy/effective-rules.js';
 import type { LiveSettings } from '../settings/live-settings.js';
-import type { Storage } from '../storage/contract.js';
+import type { Log, Storage } from '../storage/contract.js';
 import { BrokerLimits } from './broker-limits.js';
 import { CompactionStore } from './compaction/compaction-store.js';
 import { Courtesy } from './courtesy.js';
+import { RuleFeed, type RuleListener } from './following/rule-feed.js';
+import { UnreadBudget } from './keeping/unread-budget.js';
 import { Topic, type TopicHost } from './topic.js';
 import { VolatileLog } from './volatile-log.js';
+import { type Wait, Watchdog } from './watchdog.js';
 
 const MEBIBYTE = 1024 * 1024;
 const DEFAULT_PUBLISH_BUFFER_MB = 64;
@@ -32,7 +27,7 @@ const MAX_IDLE_TOPICS = 1000;
 const MIN_LOADS_PER_SWEEP = 250;
 
 interface Slot {
-  readonly partition: Partition;
+  readonly rules: RuleListener;
   readonly opening: Promise<Topic>;
   topic?: Topic;
   /** Operations under way, which keep it from being unloaded as idle. */
@@ -48,6 +43,9 @@ export class LoadedTopics implements TopicHost {
   readonly limits: BrokerLimits;
   readonly courtesy = new Courtesy();
   readonly compactions: CompactionStore;
+  readonly ruleFeed: RuleFeed;
+  readonly unreadBudget: UnreadBudget;
+  readonly watchdog: Watchdog;
   readonly endOfTurn = createSharedTurn();
   readonly #startedAt = Date.now();
   readonly #storage: Storage;
@@ -55,8 +53,8 @@ export class LoadedTopics implements TopicHost {
   readonly #catalog: Catalog;
   readonly #slots = new Map<number, Slot>();
   readonly #unloading = new Map<number, Promise<void>>();
-  readonly #fenced = new Set<number>();
-  readonly #refreshes = new SerialQueue();
+  /** How many deletes are turning users away from each log. */
+  readonly #fenced = new Tally<number>();
   #loadsUntilSweep = MAX_IDLE_TOPICS;
   #closed = false;
 
@@ -72,6 +70,9 @@ export class LoadedTopics implements TopicHost {
     this.#catalog = catalog;
     this.compactions = new CompactionStore(storage, catalog);
     this.limits = new BrokerLimits(settings);
+    this.ruleFeed = new RuleFeed(catalog, settings);
+    this.unreadBudget = new UnreadBudget(storage, settings, logger);
+    this.watchdog = new Watchdog(() => this.#waitsForStorage(), logger);
     this.settings = settings;
     this.logger = logger;
     const bufferMegabytes = settings.current.maxMessagePublishBufferSizeInMB;
@@ -82,6 +83,10 @@ export class LoadedTopics implements TopicHost {
 
   get undisturbedSince(): number {
     return this.#cluster?.lease.lastUpheaval ?? this.#startedAt;
+  }
+
+  get mayRemoveUnneeded(): boolean {
+    return this.#storage.isVerified !== false;
   }
 
   /** Never loads. */
@@ -106,13 +111,13 @@ export class LoadedTopics implements TopicHost {
     partition: Partition,
     operation: (topic: Topic) => Result | Promise<Result>,
   ): Promise<Result> {
-    if (this.#fenced.has(partition.logId)) throw beingDeleted(partition);
+    if (this.#fenced.of(partition.logId) > 0) throw beingDeleted(partition);
     const slot = this.#slots.get(partition.logId) ?? this.#load(partition);
     slot.users++;
     try {
       const topic = await slot.opening;
       topic.checkOpen();
-      if (this.#fenced.has(partition.logId)) throw beingDeleted(partition);
+      if (this.#fenced.of(partition.logId) > 0) throw beingDeleted(partition);
       return await operation(topic);
     } finally {
       slot.users--;
@@ -125,7 +130,7 @@ export class LoadedTopics implements TopicHost {
     try {
       return await action();
     } finally {
-      for (const logId of logIds) this.#fenced.delete(logId);
+      for (const logId of logIds) this.#fenced.remove(logId);
     }
   }
 
@@ -133,12 +138,9 @@ export class LoadedTopics implements TopicHost {
   unload(logId: number, heirId?: number): Promise<void> {
     const slot = this.#slots.get(logId);
     this.#slots.delete(logId);
-    const closing =
-      slot?.topic?.close() ??
-      slot?.opening.then(
-        (topic) => topic.close(),
-        () => {},
-      );
+    if (slot) this.ruleFeed.forget(slot.rules);
+    const close = (topic: Topic): Promise<void> => this.watchdog.during('a topic to unload', topic.close());
+    const closing = slot?.topic ? close(slot.topic) : slot?.opening.then(close, () => {});
     const closed = closing?.catch((error) =>
       this.logger.warn({ logId, reason: messageOf(error) }, 'A topic did not close cleanly'),
     );
@@ -160,20 +162,6 @@ export class LoadedTopics implements TopicHost {
     if (slot && idleTopicOf(slot) === topic && topic.lastUsed <= unusedSince) await this.unload(topic.log.id);
   }
 
-  /** Gives new rules to the topics that these catalog changes concern, one change after another. */
-  refreshRules(changedKeys: readonly string[]): Promise<void> {
-    return this.#refreshes.run(async () => {
-      const pace = createPacer();
-      for (const { opening, partition } of await this.#slotsConcerned(changedKeys)) {
-        const topic = await opening.catch(() => undefined);
-        const found = await findTopic(this.#catalog, partition.name);
-        if (found)
-          topic?.setRules(await readRules(this.#catalog, this.settings.current, found.name, found.record));
-        await pace();
-      }
-    });
-  }
-
   failed(topic: Topic): void {
     void this.unload(topic.log.id);
   }
@@ -183,31 +171,26 @@ export class LoadedTopics implements TopicHost {
     return this.unloadAll();
   }
 
-  async #slotsConcerned(changedKeys: readonly string[]): Promise<Slot[]> {
-    if (changedKeys.some((key) => key.startsWith(settingsPrefix))) return [...this.#slots.values()];
-    const slots: Slot[] = [];
-    for (const key of changedKeys) {
-      if (key.startsWith(allNamespacesPrefix)) {
-        for (const slot of this.#slots.values())
-          if (namespaceKey(slot.partition.name) === key) slots.push(slot);
-      } else if (key.startsWith(allTopicsPrefix)) {
-        const record = await this.#catalog.get(key as Key<TopicRecord>);
-        slots.push(...(record?.logIds ?? []).flatMap((logId) => this.#slots.get(logId) ?? []));
-      }
-    }
-    return slots;
+  *#waitsForStorage(): Generator<Wait> {
+    yield { what: 'a change to the catalog', since: this.#catalog.busySince };
+    for (const { topic } of this.#slots.values())
+      yield { what: 'a write to a topic', since: topic?.writer.committingSince };
   }
 
   #load(partition: Partition): Slot {
     if (this.#closed) throw new GemingaError('unavailable', 'The broker is shutting down');
     if (--this.#loadsUntilSweep === 0) this.#unloadSurplus();
-    const slot: Slot = { partition, opening: this.#open(partition), users: 0 };
+    const rules = this.ruleFeed.listen(partition.name);
+    const slot: Slot = { rules, opening: this.#open(partition, rules), users: 0 };
     this.#slots.set(partition.logId, slot);
     slot.opening.then(
       (topic) => {
         slot.topic = topic;
       },
-      () => this.#slots.get(partition.logId) === slot && this.#slots.delete(partition.logId),
+      () => {
+        this.ruleFeed.forget(rules);
+        if (this.#slots.get(partition.logId) === slot) this.#slots.delete(partition.logId);
+      },
     );
     return slot;
   }
@@ -221,25 +204,40 @@ export class LoadedTopics implements TopicHost {
   }
 
   /** The slot exists before the record is read, so a delete either shows here or finds the slot and unloads it. */
-  async #open(partition: Partition): Promise<Topic> {
-    const { name, logId } = partition;
-    await this.#unloading.get(logId);
+  async #open(partition: Partition, listener: RuleListener): Promise<Topic> {
+    await this.#unloading.get(partition.logId);
     await this.#cluster?.ownership.acquire(partition);
-    const record = (await findTopic(this.#catalog, name))?.record;
-    if (!record?.logIds.includes(logId)) {
-      await this.#cluster?.ownership.release(logId);
-      throw beingDeleted(partition);
-    }
-    const rules = await readRules(this.#catalog, this.settings.current, name, record);
-    const seeds = record.growths?.findLast(
-      ({ firstPartition }) => firstPartition <= (name.partitionIndex ?? -1),
-    );
+    return this.watchdog.during('a topic to load', this.#openOwned(partition, listener));
+  }
+
+  async #openOwned(partition: Partition, listener: RuleListener): Promise<Topic> {
+    const { name, logId } = partition;
+    const opening: Promise<Log> =
+      name.domain === 'persistent' ? this.#storage.openLog(logId) : Promise.resolve(new VolatileLog());
+    let topic: Topic | undefined;
     try {
-      const log = name.domain === 'persistent' ? await this.#storage.openLog(logId) : new VolatileLog();
-      return await Topic.open(partition, log, seeds?.subscriptions ?? [], rules, this);
+      const [log, found, namespace] = await Promise.all([
+        opening,
+        findPartition(this.#catalog, partition),
+        this.#catalog.get(namespaceKey(name)),
+      ]);
+      if (!found) throw new GemingaError('not-found', `Log ${logId} belongs to no topic`);
+      const { record, recordName } = found;
+      const rules = effectiveRules(this.settings.current, namespace?.policies ?? {}, record.policies);
+      const seeds = record.growths?.findLast(
+        ({ firstPartition }) => firstPartition <= (name.partitionIndex ?? -1),
+      );
+      topic = await Topic.open(partition, log, seeds?.subscriptions ?? [], rules, this);
+      await this.ruleFeed.connect(listener, { recordName, setRules: topic.setRules.bind(topic) });
+      return topic;
     } catch (error) {
-      if (hasCode(error, 'not-found')) throw beingDeleted(partition);
-      this.logger.error({ topic: name.fullName, reason: messageOf(error) }, 'Cannot load a topic');
+      await (topic?.close() ?? opening.then((log) => log.release())).catch(() => {});
+      if (hasCode(error, 'not-found')) {
+        await this.#cluster?.ownership.release(logId);
+        throw beingDeleted(partition);
+      }
+      if (!hasCode(error, 'unavailable', 'too-many-requests'))
+        this.logger.error({ topic: name.fullName, reason: messageOf(error) }, 'Cannot load a topic');
       throw error;
     }
   }

@@ -1,4 +1,5 @@
-import type { Need } from '../admission/access-control.js';
+import type { AccessControl, Need } from '../admission/access-control.js';
+import type { Logger } from '../base/logger.js';
 import { createPacer } from '../base/pacer.js';
 import {
   allNamespacesPrefix,
@@ -7,12 +8,20 @@ import {
   tenantKey,
   tenantsPrefix,
 } from '../catalog/records.js';
+import type { LiveSettings } from '../settings/live-settings.js';
 import type { Broker } from './broker.js';
 import { ConsumerSession } from './consumer-session.js';
 import type { Producer } from './producer.js';
 import type { Topic } from './topic.js';
 
 type Client = Producer | ConsumerSession;
+
+export interface RevocationScope {
+  readonly settings: LiveSettings;
+  readonly access: AccessControl;
+  readonly logger: Logger;
+  loadedTopics(): readonly Topic[];
+}
 
 function claimOf(client: Client): { holder: { readonly role?: string }; need: Need } {
   return client instanceof ConsumerSession
@@ -35,24 +44,24 @@ function drop(client: Client): void {
 }
 
 /** Drops the producers and consumers that these catalog changes leave without a grant. Call it once settings are fresh. */
-export async function dropUnauthorized(broker: Broker, changedKeys: readonly string[]): Promise<void> {
-  if (!broker.settings.current.authorizationEnabled) return;
+export async function dropUnauthorized(
+  { settings, access, logger, loadedTopics }: RevocationScope,
+  changedKeys: readonly string[],
+): Promise<void> {
+  if (!settings.current.authorizationEnabled) return;
   const changed = new Set(changedKeys);
   const concernsAll = changed.has(settingKey('superUserRoles'));
   const mayConcern = (key: string): boolean =>
     key.startsWith(tenantsPrefix) || key.startsWith(allNamespacesPrefix);
   if (!concernsAll && !changedKeys.some(mayConcern)) return;
   const pace = createPacer();
-  for (const topic of broker.loaded.all()) {
+  for (const topic of loadedTopics()) {
     const { name } = topic;
     if (!concernsAll && !changed.has(tenantKey(name.tenant)) && !changed.has(namespaceKey(name))) continue;
     for (const client of clientsOf(topic)) {
       const { holder, need } = claimOf(client);
-      if (!(await broker.admission.access.allows(holder, need, name)) && client.attached) {
-        broker.logger.info(
-          { topic: name.fullName, role: holder.role },
-          'Dropped a client that lost its grant',
-        );
+      if (!(await access.allows(holder, need, name)) && client.attached) {
+        logger.info({ topic: name.fullName, role: holder.role }, 'Dropped a client that lost its grant');
         drop(client);
       }
       await pace();

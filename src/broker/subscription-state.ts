@@ -1,7 +1,7 @@
 import { Cursor } from '../engine/cursor.js';
 import { PendingAcks } from '../engine/pending-acks.js';
 
-/** In a log's state, `subscription/ID` holds this and `lastActive`, and `subscription/ID/…` the acknowledgements. */
+/** In a log's state, `subscription/ID` holds this, `lastActive` and `origin`, and `subscription/ID/…` the acknowledgements. */
 export interface SubscriptionRecord {
   readonly name: string;
   readonly properties: Readonly<Record<string, string>>;
@@ -13,6 +13,8 @@ export interface StoredSubscription extends SubscriptionRecord {
   readonly pendingAcks?: PendingAcks;
   /** When it was made, or last had a consumer. */
   readonly lastActive: number;
+  /** The lowest offset that it has been at. It has read nothing before that. */
+  readonly origin: number;
 }
 
 export function subscriptionKey(id: number, cursorKey?: string): string {
@@ -28,6 +30,7 @@ export function restoreSubscriptions(state: ReadonlyMap<string, Buffer>): Stored
   }
   return [...partsById].map(([id, parts]) => ({
     lastActive: 0,
+    origin: 0,
     ...(JSON.parse(String(parts.get(''))) as SubscriptionRecord),
     id,
     cursor: Cursor.restore(parts),

@@ -1,7 +1,8 @@
-import { checkPartitionLimit, checkRoomInNamespace } from '../admission/topic-creator.js';
+import { checkPartitionLimit } from '../admission/topic-creator.js';
 import { GemingaError } from '../base/errors.js';
 import { removeTopicGrants } from '../catalog/grants.js';
 import type { SubscriptionSeed } from '../catalog/records.js';
+import { readRules } from '../catalog/rules.js';
 import { removeSchemasWithTopic } from '../catalog/schemas/history.js';
 import { type FoundTopic, growTopic, type Partition, partitionsOf, removeTopic } from '../catalog/topics.js';
 import type { Broker } from './broker.js';
@@ -59,13 +60,8 @@ export class TopicOperations {
     ).flat())
       if (durable) seeds.set(name, { name, properties });
     await catalog.transact(async (transaction) => {
-      await checkRoomInNamespace(
-        transaction,
-        settings.current,
-        topic.name,
-        partitions - topic.record.partitions,
-      );
-      await growTopic(transaction, topic.name, partitions, [...seeds.values()]);
+      const { maxTopicsPerNamespace } = await readRules(transaction, settings.current, topic.name);
+      await growTopic(transaction, topic.name, partitions, [...seeds.values()], maxTopicsPerNamespace);
     });
   }
 
@@ -92,6 +88,7 @@ export class TopicOperations {
             throw new GemingaError('unavailable', `Topic ${topic.name.fullName} has just changed. Try again`);
           return going;
         });
+        for (const logId of removed) loaded.unreadBudget.report(logId);
       } finally {
         await unload(removed);
       }

@@ -1,7 +1,9 @@
 import { GemingaError } from '../base/errors.js';
+import { Tally } from '../base/tally.js';
 import type { Deduplicator } from '../engine/deduplicator.js';
 import { Throttle } from '../engine/throttle.js';
 import { checkRoomForProducer } from './backlog-quota.js';
+import { hostOf } from './client-host.js';
 import { Producer, type ProducerLink, type ProducerOptions } from './producer.js';
 import type { Topic } from './topic.js';
 import { TopicEpoch } from './topic-epoch.js';
@@ -21,6 +23,7 @@ export class TopicProducers {
   readonly epoch: TopicEpoch;
   readonly #topic: Topic;
   readonly #byName = new Map<string, Producer>();
+  readonly #byHost = new Tally<string>();
   /** WaitForExclusive producers, in their order. The first may be having its epoch stored. */
   readonly #waiting = new Set<Producer>();
   #refusal: { error: GemingaError; until: number } | undefined;
@@ -69,7 +72,10 @@ export class TopicProducers {
 
   remove(producer: Producer): void {
     this.#waiting.delete(producer);
-    if (this.#byName.get(producer.options.name) === producer) this.#byName.delete(producer.options.name);
+    if (this.#byName.get(producer.options.name) === producer) {
+      this.#byName.delete(producer.options.name);
+      this.#byHost.remove(hostOf(producer.options));
+    }
     this.#topic.clientLeft();
     const [next] = this.#waiting;
     if (next && this.size === 0) void this.#promote(next);
@@ -117,7 +123,17 @@ export class TopicProducers {
     if (this.#byName.has(name)) throw busy(`Producer with name '${name}' is already connected to topic`);
     if (maxProducers > 0 && this.size >= maxProducers)
       throw busy(`Topic '${this.#topic.name.fullName}' reached max producers limit of ${maxProducers}`);
-    this.#byName.set(name, producer);
+    const perHost = this.#topic.host.settings.current.maxSameAddressProducersPerTopic;
+    if (perHost > 0 && this.#byHost.of(hostOf(producer.options)) >= perHost)
+      throw busy(
+        `Topic '${this.#topic.name.fullName}' reached max same address producers limit of ${perHost}`,
+      );
+    this.#register(producer);
+  }
+
+  #register(producer: Producer): void {
+    this.#byName.set(producer.options.name, producer);
+    this.#byHost.add(hostOf(producer.options));
   }
 
   async #addExclusive(producer: Producer): Promise<void> {
@@ -142,8 +158,8 @@ export class TopicProducers {
   }
 
   async #grant(producer: Producer): Promise<void> {
-    const { name, topicEpoch } = producer.options;
-    this.#byName.set(name, producer);
+    const { topicEpoch } = producer.options;
+    this.#register(producer);
     // If this fails the topic is unloaded, which drops the producer.
     producer.topicEpoch = await this.epoch.grant(topicEpoch, this.#topic.writer);
   }

@@ -1,11 +1,13 @@
 import { GemingaError } from '../base/errors.js';
 import type { AckSet } from '../engine/ack-set.js';
+import type { Consumer } from '../engine/consumer.js';
 import { MAX_BATCH_MESSAGES } from '../engine/entry.js';
 import { Subscription } from '../engine/subscription.js';
 import { Traffic } from '../engine/traffic.js';
 import { COMPACTION_SUBSCRIPTION } from './compaction/topic-compaction.js';
 import { DispatchLimiter } from './dispatch-limiter.js';
 import type { Position } from './entry-log.js';
+import { ReaderProgress } from './keeping/reader-progress.js';
 import { SubscriptionFeed } from './subscription-feed.js';
 import { type StoredSubscription, subscriptionKey } from './subscription-state.js';
 import type { Topic } from './topic.js';
@@ -21,10 +23,12 @@ export function ackSetOf({ ackSet }: Position): AckSet | undefined {
 export class TopicSubscription implements StateSource {
   readonly id: number;
   readonly name: string;
-  /** A reader's subscription is not: it is never stored, and holds no data back. */
+  /** A reader's subscription is not: it ends with its last consumer. */
   readonly durable: boolean;
   readonly engine: Subscription;
   readonly feed: SubscriptionFeed;
+  /** Only a reader of a persistent topic has one. */
+  readonly reader: ReaderProgress | undefined;
   /** Counts entries. */
   readonly expired = new Traffic();
   /** When it was made, or last had a consumer. */
@@ -32,11 +36,12 @@ export class TopicSubscription implements StateSource {
   #savedLastActive: number;
   readonly #topic: Topic;
   #properties: Readonly<Record<string, string>>;
+  #origin: number;
   #deleted = false;
 
   constructor(
     topic: Topic,
-    { id, name, properties, cursor, pendingAcks, lastActive }: StoredSubscription,
+    { id, name, properties, cursor, pendingAcks, lastActive, origin }: StoredSubscription,
     durable: boolean,
   ) {
     this.#topic = topic;
@@ -44,11 +49,13 @@ export class TopicSubscription implements StateSource {
     this.name = name;
     this.durable = durable;
     this.#properties = properties;
+    this.#origin = origin;
     this.lastActive = lastActive;
     this.#savedLastActive = lastActive;
     const limiter = new DispatchLimiter(topic, name);
     this.engine = new Subscription(cursor, limiter, pendingAcks);
     this.feed = new SubscriptionFeed(topic, this.engine, limiter, () => this.cursorChanged());
+    this.reader = !durable && topic.isPersistent ? new ReaderProgress(this.engine) : undefined;
   }
 
   get properties(): Readonly<Record<string, string>> {
@@ -75,6 +82,7 @@ export class TopicSubscription implements StateSource {
   /** Before its topic is unloaded. */
   suspend(): void {
     this.dropConsumers();
+    if (this.reader) this.#topic.keeper.marks.leave(this.name, true);
     if (this.lastActive !== this.#savedLastActive) this.#writeRecord();
   }
 
@@ -114,30 +122,59 @@ export class TopicSubscription implements StateSource {
       throw new GemingaError('not-allowed', 'Seek is not allowed on a non-persistent topic');
     }
     const position = 'position' in target ? target.position : undefined;
-    const offset =
+    const wanted =
       'position' in target
-        ? log.offsetOf(target.position, this.#topic.firstOffset(readCompacted))
+        ? log.offsetOf(target.position, 0)
         : await this.#topic.offsetAtTime(target.publishTime, readCompacted);
+    const offset = Math.max(wanted, this.#topic.firstOffset(readCompacted));
     const isExact = position?.ledgerId === log.id && position.entryId === offset && offset < log.end;
     this.#topic.checkOpen();
+    if (this.#deleted)
+      throw new GemingaError('subscription-not-found', `Subscription ${this.name} not found`);
+    const { keeper, writer } = this.#topic;
     this.dropConsumers();
+    keeper.marks.update();
     this.engine.reset(offset, isExact ? ackSetOf(position) : undefined);
+    if (this.reader) keeper.marks.place(this.name, this.reader, isExact);
+    this.#origin = Math.min(this.#origin, offset);
+    this.#writeRecord();
     this.cursorChanged();
-    await this.synced();
+    await writer.synced();
+  }
+
+  addConsumer(consumer: Consumer): void {
+    this.engine.add(consumer);
+    this.#topic.subscriptions.limits.noteJoined(consumer.options);
+  }
+
+  removeConsumer(consumer: Consumer): void {
+    this.reader?.noteSent();
+    this.engine.remove(consumer);
+    this.#topic.subscriptions.limits.noteLeft(consumer.options);
+    this.lastActive = Date.now();
+    this.feed.wake();
   }
 
   dropConsumers(): void {
     if (this.engine.consumers.size > 0) this.lastActive = Date.now();
-    for (const consumer of this.engine.removeAll()) consumer.link.dropped();
+    this.reader?.noteSent();
+    for (const consumer of this.engine.removeAll()) {
+      this.#topic.subscriptions.limits.noteLeft(consumer.options);
+      consumer.link.dropped();
+    }
     this.feed.wake();
   }
 
-  /** Drops its consumers and its stored state. */
-  discard(): void {
+  /** Drops its consumers and its stored state. A reader that may return keeps its place for a while. */
+  discard(mayReturn: boolean): void {
     if (this.#deleted) return;
     this.#deleted = true;
     this.dropConsumers();
+    const { marks } = this.#topic.keeper;
+    if (this.reader) marks.leave(this.name, mayReturn);
     if (!this.durable) return;
+    // What compaction has read goes with its subscription.
+    if (!this.isInternal) marks.noteRead(this.#origin, this.engine.cursor.floor);
     const { writeState } = this.#topic.writer;
     this.engine.reset(0);
     const { pendingAcks } = this.engine;
@@ -155,7 +192,8 @@ export class TopicSubscription implements StateSource {
     if (!this.durable || this.#deleted) return;
     const { writeState } = this.#topic.writer;
     const { name, properties, lastActive } = this;
-    writeState(subscriptionKey(this.id), Buffer.from(JSON.stringify({ name, properties, lastActive })));
+    const record = { name, properties, lastActive, origin: this.#origin };
+    writeState(subscriptionKey(this.id), Buffer.from(JSON.stringify(record)));
     this.takeChanges(writeState);
     this.#savedLastActive = lastActive;
   }

@@ -1,6 +1,8 @@
 import { GemingaError } from '../base/errors.js';
 import { Consumer, type ConsumerLink, type ConsumerOptions } from '../engine/consumer.js';
 import { Cursor } from '../engine/cursor.js';
+import { isNamedEntity } from '../naming/index.js';
+import { quote } from '../naming/quote.js';
 import { COMPACTION_SUBSCRIPTION } from './compaction/topic-compaction.js';
 import { ConsumerLimits } from './consumer-limits.js';
 import { ConsumerSession } from './consumer-session.js';
@@ -23,14 +25,14 @@ export interface SubscribeRequest extends SubscriptionRecord {
 
 /** The subscriptions of one topic. */
 export class TopicSubscriptions {
+  readonly limits: ConsumerLimits;
   readonly #topic: Topic;
   readonly #byName = new Map<string, TopicSubscription>();
-  readonly #limits: ConsumerLimits;
   #nextId = 0;
 
   constructor(topic: Topic, stored: readonly StoredSubscription[]) {
     this.#topic = topic;
-    this.#limits = new ConsumerLimits(topic);
+    this.limits = new ConsumerLimits(topic);
     for (const subscription of stored) {
       this.#byName.set(subscription.name, new TopicSubscription(topic, subscription, true));
       this.#nextId = Math.max(this.#nextId, subscription.id + 1);
@@ -42,9 +44,7 @@ export class TopicSubscriptions {
   }
 
   get consumerCount(): number {
-    let count = 0;
-    for (const { engine } of this.all()) count += engine.consumers.size;
-    return count;
+    return this.limits.consumerCount;
   }
 
   all(): IterableIterator<TopicSubscription> {
@@ -77,9 +77,15 @@ export class TopicSubscriptions {
 
   /** Makes a durable subscription whose first entry is at `offset`. Returns false if the name is taken. */
   async create(record: SubscriptionRecord, offset: number): Promise<boolean> {
+    if (!this.#byName.has(record.name)) this.#checkNew(record.name);
+    return this.seed(record, offset);
+  }
+
+  /** Like `create`, for a subscription that the broker makes itself, which no limit may keep a topic from having. */
+  async seed(record: SubscriptionRecord, offset = 0): Promise<boolean> {
     this.#topic.checkOpen();
     if (this.#byName.has(record.name)) return false;
-    const subscription = this.#make(record, Math.max(offset, this.#topic.log.start), true);
+    const subscription = this.#make(record, Math.max(offset, this.#topic.firstOffset()), true);
     this.#byName.set(record.name, subscription);
     await subscription.save();
     return true;
@@ -108,27 +114,34 @@ export class TopicSubscriptions {
     if (!existing && request.durable && !this.#topic.rules.autoSubscriptionCreation) {
       throw new GemingaError('subscription-not-found', 'Subscription does not exist');
     }
-    this.#limits.check(request.consumer, existing);
-    const subscription = existing ?? this.#make(request, startOffset, request.durable);
+    this.limits.check(request.consumer, existing);
+    if (!existing) this.#checkNew(request.name);
+    const { keeper, log, writer } = this.#topic;
+    const offset = Math.max(startOffset, this.#topic.firstOffset(request.consumer.readCompacted));
+    const subscription = existing ?? this.#make(request, offset, request.durable);
     const consumer = new Consumer(request.consumer, link);
-    subscription.engine.add(consumer);
+    subscription.addConsumer(consumer);
     this.#byName.set(request.name, subscription);
     const session = new ConsumerSession(this.#topic, subscription, consumer);
+    if (subscription.reader && !existing)
+      keeper.marks.place(request.name, subscription.reader, request.startAt?.ledgerId === log.id);
     // An existing one is waited for too, as whoever made it may still be storing it.
-    await (existing ? subscription.synced() : subscription.save());
+    await (existing || subscription.reader ? writer.synced() : subscription.save());
     return session;
   }
 
   async delete(subscription: TopicSubscription): Promise<void> {
-    if (subscription.isInternal) await this.#topic.compaction.discard();
+    const { compaction } = this.#topic;
+    if (subscription.isInternal) await compaction.discard();
     this.#topic.checkOpen();
-    this.forget(subscription);
+    this.forget(subscription, false);
+    compaction.pinIfWanted();
     await subscription.synced();
   }
 
-  forget(subscription: TopicSubscription): void {
+  forget(subscription: TopicSubscription, mayReturn: boolean): void {
     if (this.find(subscription.name) === subscription) this.#byName.delete(subscription.name);
-    subscription.discard();
+    subscription.discard(mayReturn);
   }
 
   #checkRequest({ name, consumer }: SubscribeRequest): void {
@@ -143,11 +156,17 @@ export class TopicSubscriptions {
     }
   }
 
-  #make({ name, properties }: SubscriptionRecord, offset: number, durable: boolean): TopicSubscription {
+  #checkNew(name: string): void {
     if (name === '' || name.length > MAX_SUBSCRIPTION_NAME_LENGTH) {
       throw new GemingaError(
         'invalid-value',
         `A subscription name has from 1 to ${MAX_SUBSCRIPTION_NAME_LENGTH} characters, not ${name.length}`,
+      );
+    }
+    if (this.#topic.host.settings.current.strictlyVerifySubscriptionName && !isNamedEntity(name)) {
+      throw new GemingaError(
+        'bad-request',
+        `Under strictlyVerifySubscriptionName a subscription name has only letters, digits and _ - = : . so ${quote(name)} is refused`,
       );
     }
     const { maxSubscriptions } = this.#topic.rules;
@@ -158,10 +177,19 @@ export class TopicSubscriptions {
         `Exceed the maximum number of subscriptions of the topic: ${this.#topic.name.fullName}`,
       );
     }
-    const cursor = new Cursor(Math.max(offset, this.#topic.firstOffset(true)));
+  }
+
+  #make({ name, properties }: SubscriptionRecord, offset: number, durable: boolean): TopicSubscription {
     return new TopicSubscription(
       this.#topic,
-      { id: this.#nextId++, name, properties, cursor, lastActive: Date.now() },
+      {
+        id: this.#nextId++,
+        name,
+        properties,
+        cursor: new Cursor(offset),
+        lastActive: Date.now(),
+        origin: offset,
+      },
       durable,
     );
   }

@@ -1,39 +1,34 @@
-import { isRetained } from '../engine/retention.js';
 import { enforceBacklogQuota } from './backlog-quota.js';
+import { READER_GRACE_MS } from './keeping/read-marks.js';
 import type { Topic } from './topic.js';
+import type { TopicSubscription } from './topic-subscription.js';
 import { COORDINATOR_TOPIC } from './transactions/transaction-id.js';
 
 const MINUTE_MS = 60_000;
-/** How long a reader's place waits for the reconnect that follows a seek. */
-const READER_GRACE_MS = 5 * MINUTE_MS;
 
-export async function trimTopic(topic: Topic, now: number): Promise<void> {
-  const slowest = topic.subscriptions.slowestFloor();
-  const view = {
-    end: topic.log.end,
-    totalBytes: topic.writer.totals.bytes,
-    hasSubscriptions: slowest !== undefined,
-    now,
-  };
-  const keepFrom = await topic.log.search(
-    (entry) => isRetained(entry, view, topic.rules.retention, topic.host.settings.current),
-    topic.trimLimit,
-  );
-  if (keepFrom > topic.log.start) await topic.writer.trim(keepFrom);
-  if (topic.transactions.forgetAbortedBelow(topic.log.start, topic.writer.writeState))
-    await topic.writer.synced();
+export function trimTopic(topic: Topic, now: number): Promise<void> {
+  return topic.keeper.trim(now);
+}
+
+/** Neither a TTL nor subscription expiry touches these. */
+function isSystemCursor({ host }: Topic, { name, isInternal }: TopicSubscription): boolean {
+  const names = host.settings.current.additionalSystemCursorNames;
+  return isInternal || (names !== '' && names.split(',').some((each) => each.trim() === name));
 }
 
 async function expireMessages(topic: Topic, now: number): Promise<void> {
   const { messageTtlSeconds } = topic.rules;
-  if (messageTtlSeconds <= 0) return;
+  if (messageTtlSeconds <= 0 || topic.host.settings.current.messageExpiryCheckIntervalInMinutes === 0) return;
   const firstFresh = await topic.log.offsetAtBrokerTime(now - messageTtlSeconds * 1000);
-  for (const subscription of topic.subscriptions.durable()) subscription.expireTo(firstFresh);
+  for (const subscription of topic.subscriptions.durable())
+    if (!isSystemCursor(topic, subscription)) subscription.expireTo(firstFresh);
+  if (topic.keeper.heldFrom < firstFresh) topic.keeper.marks.release(firstFresh);
 }
 
 async function expireSubscriptions(topic: Topic, now: number): Promise<void> {
+  const isOn = topic.host.settings.current.subscriptionExpiryCheckIntervalInMinutes > 0;
   for (const subscription of [...topic.subscriptions.all()]) {
-    if (subscription.isInternal) continue;
+    if (subscription.durable && (!isOn || isSystemCursor(topic, subscription))) continue;
     const limitMs = subscription.durable
       ? topic.rules.subscriptionExpirationMinutes * MINUTE_MS
       : READER_GRACE_MS;
@@ -56,12 +51,13 @@ export async function tendTopic(topic: Topic, now: number): Promise<void> {
   await enforceBacklogQuota(topic, now);
   await topic.producers.forgetStale(now);
   await topic.compaction.startIfOverThreshold();
-  await trimTopic(topic, now);
+  await topic.keeper.trim(now);
 }
 
 export function isInactive(topic: Topic, createdAt: number, now: number): boolean {
   const { inactiveDeletion, retention } = topic.rules;
   if (!inactiveDeletion.enabled || topic.clientCount > 0 || retention.minutes < 0) return false;
+  if (!topic.host.mayRemoveUnneeded) return false;
   if (topic.transactions.openCount > 0 || topic.name.fullName.startsWith(COORDINATOR_TOPIC)) return false;
   const lastActive = Math.max(
     topic.lastActive,
@@ -70,6 +66,8 @@ export function isInactive(topic: Topic, createdAt: number, now: number): boolea
     topic.host.undisturbedSince,
   );
   if (now - lastActive <= Math.max(inactiveDeletion.afterSeconds * 1000, retention.minutes * MINUTE_MS))
+    return false;
+  if (!inactiveDeletion.takesUnread && Math.max(topic.keeper.heldFrom, topic.log.start) < topic.log.end)
     return false;
   if (inactiveDeletion.mode === 'delete_when_no_subscriptions') return topic.subscriptions.size === 0;
   return [...topic.subscriptions.all()].every(({ backlog }) => backlog === 0);

@@ -65,6 +65,8 @@ export class TopicWriter {
   readonly #changedSources = new Set<StateSource>();
   #stateDue = false;
   #trimTo = 0;
+  #trimmingTo = 0;
+  #committingSince: number | undefined;
   #waiters: Waiter[] = [];
   #lazyTimer: NodeJS.Timeout | undefined;
   #running = false;
@@ -93,6 +95,15 @@ export class TopicWriter {
     return this.#brokerTime;
   }
 
+  /** The commit under way drops all below this offset, so no cursor may be placed there. */
+  get trimmingTo(): number {
+    return this.#trimmingTo;
+  }
+
+  get committingSince(): number | undefined {
+    return this.#committingSince;
+  }
+
   append(append: Append): void {
     if (this.#failure) {
       append.settle(this.#failure);
@@ -108,14 +119,17 @@ export class TopicWriter {
     this.#state.set(key, value);
   };
 
+  /** Like `writeState`, but makes a commit soon if nothing else does. */
+  writeStateSoon(key: string, value: Buffer | undefined): void {
+    this.writeState(key, value);
+    this.#commitSoon();
+  }
+
   /** The source's changes are written soon, or with the next `synced`. */
   stateChanged(source: StateSource): void {
     if (this.#failure) return;
     this.#changedSources.add(source);
-    this.#lazyTimer ??= setTimeout(() => {
-      this.#stateDue = true;
-      this.#start();
-    }, LAZY_STATE_DELAY_MS);
+    this.#commitSoon();
   }
 
   /** Resolves once all state as of now is stored. */
@@ -143,6 +157,14 @@ export class TopicWriter {
     for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
   }
 
+  #commitSoon(): void {
+    if (this.#failure) return;
+    this.#lazyTimer ??= setTimeout(() => {
+      this.#stateDue = true;
+      this.#start();
+    }, LAZY_STATE_DELAY_MS);
+  }
+
   #start(): void {
     if (this.#running) return;
     this.#running = true;
@@ -154,12 +176,15 @@ export class TopicWriter {
   readonly #commit = (): void => {
     if (this.#failure || (this.#appends.length === 0 && !this.#stateDue)) {
       this.#running = false;
+      this.#committingSince = undefined;
+      this.#trimmingTo = 0;
       return;
     }
     const waiters = this.#stateDue ? this.#waiters.splice(0) : NO_WAITERS;
     const appends = this.#takeAppends();
     const { placed, entries, totals } = this.#place(appends);
     const trimTo = this.#takeTrim(totals);
+    this.#trimmingTo = trimTo ?? 0;
     const state = this.#takeState();
     this.#events.writeStaged(this.writeState);
     const change = changeOf(entries, state, this.#takeState(), trimTo);
@@ -174,6 +199,7 @@ export class TopicWriter {
       (cause) => {
         this.#appends = appends.concat(this.#appends);
         this.#waiters = waiters.concat(this.#waiters);
+        this.#trimTo = Math.max(this.#trimTo, trimTo ?? 0);
         // Without the staged state, which belongs to the entries that were not stored.
         if (state) this.#state = new Map([...state, ...(this.#state ?? [])]);
         this.#recover(cause, entries.length > 0);
@@ -194,7 +220,8 @@ export class TopicWriter {
 
   /** Offsets are given out only now, so that a refused commit leaves no gap. */
   #place(appends: readonly Append[]): { placed: (Entry | undefined)[]; entries: Entry[]; totals: Totals } {
-    const now = Math.max(this.#brokerTime, Date.now());
+    this.#committingSince = Date.now();
+    const now = Math.max(this.#brokerTime, this.#committingSince);
     let offset = this.#log.end;
     let totals = this.#totals;
     const placed = appends.map((append) => {

@@ -17,11 +17,12 @@ import type { CompactionStore } from './compaction/compaction-store.js';
 import { TopicCompaction } from './compaction/topic-compaction.js';
 import type { Courtesy } from './courtesy.js';
 import { EntryLog } from './entry-log.js';
+import { LogKeeper } from './keeping/log-keeper.js';
+import type { UnreadBudget } from './keeping/unread-budget.js';
 import { restoreSubscriptions } from './subscription-state.js';
 import { TopicProducers } from './topic-producers.js';
 import { TopicSubscriptions } from './topic-subscriptions.js';
 import { TOTALS_KEY, TopicWriter } from './topic-writer.js';
-import { VolumeTrimmer } from './volume-trimmer.js';
 
 /** In a log's state: present once the topic is terminated, and when a client last left it. */
 const TERMINATED_KEY = 'terminated';
@@ -38,6 +39,9 @@ export interface TopicHost {
   /** Reads under way for subscriptions. */
   readonly readBudget: ByteBudget;
   readonly endOfTurn: () => Promise<void>;
+  readonly unreadBudget: UnreadBudget;
+  /** False while damage to the storage could hide a subscription. */
+  readonly mayRemoveUnneeded: boolean;
   readonly limits: BrokerLimits;
   readonly courtesy: Courtesy;
   readonly compactions: CompactionStore;
@@ -56,6 +60,7 @@ export class Topic {
   readonly dispatchThrottle = new Throttle();
   readonly subscriptions: TopicSubscriptions;
   readonly transactions: TransactionLedger;
+  readonly keeper: LogKeeper;
   readonly compaction = new TopicCompaction(this);
   readonly published = new Traffic();
   readonly delivered = new Traffic();
@@ -63,7 +68,6 @@ export class Topic {
   lastUsed = 0;
   readonly #storedLog: Log;
   readonly #loadedAt = Date.now();
-  readonly #trimmer = new VolumeTrimmer(this);
   #rules: TopicRules;
   #lastActive: number;
   #ending: 'open' | 'terminating' | 'terminated';
@@ -77,16 +81,19 @@ export class Topic {
     rules: TopicRules,
     host: TopicHost,
   ): Promise<Topic> {
-    const state = await log.readState();
-    const last = await new EntryLog(partition.logId, log).entry(log.end - 1);
+    const [state, last] = await Promise.all([
+      log.readState(),
+      new EntryLog(partition.logId, log).entry(log.end - 1),
+    ]);
     const topic = new Topic(partition, log, state, last, rules, host);
     await topic.compaction.load();
     for (const { engine } of topic.subscriptions.all()) engine.skipTo(topic.firstOffset(true));
     if (seeds.length > 0 && state.size === 0 && log.end === 0) {
       // The totals mark the log as opened, so that a seed that is deleted stays deleted.
       topic.writer.writeState(TOTALS_KEY, Buffer.from(JSON.stringify(topic.writer.totals)));
-      await Promise.all(seeds.map((seed) => topic.subscriptions.create(seed, 0)));
+      await Promise.all(seeds.map((seed) => topic.subscriptions.seed(seed)));
     }
+    topic.compaction.pinIfWanted();
     return topic;
   }
 
@@ -117,7 +124,7 @@ export class Topic {
       totals,
       last?.brokerTime ?? 0,
       {
-        trimLimit: () => this.trimLimit,
+        trimLimit: () => this.keeper.keepFrom,
         writeStaged: (write) => deduplicator.writeStaged(write),
         committed: (entries) => this.#committed(entries),
         refused: (error) => {
@@ -140,7 +147,7 @@ export class Topic {
       host.endOfTurn,
     );
     this.subscriptions = new TopicSubscriptions(this, restoreSubscriptions(state));
-
+    this.keeper = new LogKeeper(this, state);
     this.producers.rulesChanged();
   }
 
@@ -151,10 +158,6 @@ export class Topic {
   /** Consumers get nothing from here on, until the transactions that are open there have ended. */
   get visibleEnd(): number {
     return Math.min(this.log.end, this.transactions.firstUndecided);
-  }
-
-  get trimLimit(): number {
-    return Math.min(this.subscriptions.slowestFloor() ?? Infinity, this.visibleEnd);
   }
 
   get deduplicates(): boolean {
@@ -189,7 +192,7 @@ export class Topic {
 
   /** The survivors of a compaction outlast the trimming of their entries. */
   firstOffset(readCompacted = false): number {
-    return readCompacted && this.compaction.view ? 0 : this.log.start;
+    return readCompacted && this.compaction.view ? 0 : Math.max(this.log.start, this.writer.trimmingTo);
   }
 
   async offsetAtTime(publishTime: number, readCompacted = false): Promise<number> {
@@ -226,8 +229,10 @@ export class Topic {
   /** Drops every message, from the backlogs too. */
   async truncate(): Promise<void> {
     await this.compaction.discard();
+    this.checkOpen();
     const { end } = this.log;
     for (const subscription of this.subscriptions.all()) subscription.skipTo(end);
+    this.keeper.marks.release(end);
     await this.writer.trim(end);
   }
 
@@ -262,7 +267,10 @@ export class Topic {
   }
 
   setRules(rules: TopicRules): void {
+    if (this.#closed) return;
     this.#rules = rules;
+    this.compaction.pinIfWanted();
+    this.keeper.rulesChanged();
     this.producers.rulesChanged();
     for (const { engine, feed } of this.subscriptions.all()) {
       for (const consumer of engine.consumers) engine.dispatcher?.wake(consumer);
@@ -292,7 +300,7 @@ export class Topic {
     const now = Date.now();
     for (const { messageCount, payload } of entries) {
       this.published.add(messageCount, payload.length, now);
-      this.#trimmer.noteStored(payload.length);
+      this.keeper.noteStored(payload.length);
     }
     for (const { feed } of this.subscriptions.all()) feed.offer(entries, now);
   }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { GemingaError } from '../base/errors.js';
 import { createPacer } from '../base/pacer.js';
 import type { CatalogCondition, CatalogStore } from '../storage/contract.js';
+import { RecordReader } from './record-reader.js';
 import type { Key, Prefix } from './records.js';
 import { TransactionQueue } from './transaction-queue.js';
 
@@ -17,7 +18,7 @@ export interface CatalogReader {
 
 /** `onEnd` gets the conditions under which the list still holds, if it is read to its end. */
 async function* listRecords<Record>(
-  store: CatalogStore,
+  store: Pick<CatalogStore, 'list'>,
   prefix: Prefix<Record>,
   afterId: string | undefined,
   onEnd?: (conditions: readonly CatalogCondition[]) => void,
@@ -41,14 +42,23 @@ async function* listRecords<Record>(
 /** Writes that commit together, and only if nothing that `get` saw has changed. Reads do not see its own writes. */
 export class CatalogTransaction implements CatalogReader {
   readonly #store: CatalogStore;
+  readonly #records: RecordReader;
   readonly #conditions: CatalogCondition[] = [];
   readonly #writes = new Map<string, string | undefined>();
   readonly #createLogs: number[] = [];
   readonly #dropLogs: number[] = [];
   #hasListed = false;
+  #calls = 0;
+  #callsUnderWay = 0;
 
-  constructor(store: CatalogStore) {
+  constructor(store: CatalogStore, records: RecordReader) {
     this.#store = store;
+    this.#records = records;
+  }
+
+  /** How many calls it has made to the store, or undefined during one. */
+  get idleAfterCalls(): number | undefined {
+    return this.#callsUnderWay > 0 ? undefined : this.#calls;
   }
 
   get writtenKeys(): Iterable<string> {
@@ -64,15 +74,16 @@ export class CatalogTransaction implements CatalogReader {
   }
 
   async get<Record>(key: Key<Record>): Promise<Record | undefined> {
-    const found = await this.#store.get(key);
-    this.#conditions.push({ key, version: found?.version });
-    return found && JSON.parse(found.value);
+    const found = await this.#call(this.#records.read(key));
+    this.#conditions.push({ key, version: found?.stored.version });
+    return found?.record as Record | undefined;
   }
 
   /** A list that is read from its start to its end must be unchanged at the commit. */
   list<Record>(prefix: Prefix<Record>, afterId?: string): AsyncGenerator<{ id: string; record: Record }> {
     this.#hasListed = true;
-    return listRecords(this.#store, prefix, afterId, (conditions) => {
+    const list: CatalogStore['list'] = (start, page) => this.#call(this.#store.list(start, page));
+    return listRecords({ list }, prefix, afterId, (conditions) => {
       if (afterId === undefined) for (const condition of conditions) this.#conditions.push(condition);
     });
   }
@@ -83,7 +94,7 @@ export class CatalogTransaction implements CatalogReader {
 
   async isEmpty(prefix: string): Promise<boolean> {
     this.#hasListed = true;
-    const isEmpty = (await this.#store.list(prefix, { limit: 1 })).length === 0;
+    const isEmpty = (await this.#call(this.#store.list(prefix, { limit: 1 }))).length === 0;
     if (isEmpty) this.#conditions.push({ prefix, count: 0 });
     return isEmpty;
   }
@@ -97,7 +108,7 @@ export class CatalogTransaction implements CatalogReader {
   }
 
   reserveLogIds(count: number): Promise<number[]> {
-    return this.#store.reserveLogIds(count);
+    return this.#call(this.#store.reserveLogIds(count));
   }
 
   createLogs(logIds: readonly number[]): void {
@@ -121,23 +132,46 @@ export class CatalogTransaction implements CatalogReader {
     });
     return committed ? [...this.#writes.keys()] : undefined;
   }
+
+  async #call<Result>(answer: Promise<Result>): Promise<Result> {
+    this.#calls++;
+    this.#callsUnderWay++;
+    try {
+      return await answer;
+    } finally {
+      this.#callsUnderWay--;
+    }
+  }
 }
 
-export type CatalogWatcher = (changedKeys: readonly string[]) => Promise<void> | void;
+/** It is not waited for, so it can hold up no transaction. It must not throw. */
+export type CatalogWatcher = (changedKeys: readonly string[]) => void;
+
+/** Brings a broker into line with a change. A transaction waits for it, so it may wait for nothing but reads. */
+export interface ChangeApplier {
+  apply(changedKeys: readonly string[]): Promise<void>;
+}
 
 /** Typed records over a store's catalog. */
 export class Catalog implements CatalogReader {
   readonly #store: CatalogStore;
-  readonly #transactions = new TransactionQueue(() => new CatalogTransaction(this.#store));
+  readonly #records: RecordReader;
+  readonly #transactions = new TransactionQueue(() => new CatalogTransaction(this.#store, this.#records));
   readonly #watchers = new Set<CatalogWatcher>();
+  #applier: ChangeApplier | undefined;
 
   constructor(store: CatalogStore) {
     this.#store = store;
+    this.#records = new RecordReader(store);
+  }
+
+  /** When the transaction that all others wait for began, if there is one. */
+  get busySince(): number | undefined {
+    return this.#transactions.busySince;
   }
 
   async get<Record>(key: Key<Record>): Promise<Record | undefined> {
-    const found = await this.#store.get(key);
-    return found && JSON.parse(found.value);
+    return (await this.#records.read(key))?.record as Record | undefined;
   }
 
   list<Record>(prefix: Prefix<Record>, afterId?: string): AsyncGenerator<{ id: string; record: Record }> {
@@ -150,20 +184,29 @@ export class Catalog implements CatalogReader {
     return ids;
   }
 
+  applyChangesWith(applier: ChangeApplier): void {
+    this.#applier = applier;
+  }
+
   /** Returns a function that stops the watch. */
   watch(watcher: CatalogWatcher): () => void {
     this.#watchers.add(watcher);
     return () => this.#watchers.delete(watcher);
   }
 
-  /** Tells the watchers of a commit, which may be another broker's. They may hear of one twice. */
+  /** Applies a commit, which may be another broker's, and tells the watchers. They may hear of one twice. */
   async notify(changedKeys: readonly string[]): Promise<void> {
-    if (changedKeys.length > 0) await Promise.all([...this.#watchers].map((watcher) => watcher(changedKeys)));
+    if (changedKeys.length === 0) return;
+    try {
+      await this.#applier?.apply(changedKeys);
+    } finally {
+      for (const watcher of [...this.#watchers]) watcher(changedKeys);
+    }
   }
 
   /**
    * Runs `body` again if another writer came first, so it must have no other effect, and start no transaction.
-   * Resolves once the watchers have applied the change.
+   * Resolves once the change is applied. A body that waits for anything but the store loses its place in the queue.
    * With `sharesSync`, it may commit together with others that write nothing that it reads through `transaction`.
    */
   async transact<Result>(

@@ -100,6 +100,11 @@ export function topicsPrefix({ tenant, namespace }: InNamespace, domain?: TopicD
   return `${allTopicsPrefix}${tenant}/${namespace}/${domain ? `${domain}/` : ''}`;
 }
 
+/** How many plain topics and partitions a namespace has. It is kept only while their number is limited. */
+export function topicCountKey({ tenant, namespace }: InNamespace): Key<number> {
+  return `topic-count/${tenant}/${namespace}`;
+}
+
 export function topicKey(topic: TopicName, localName = topic.localName): Key<TopicRecord> {
   return topicsPrefix(topic, topic.domain) + localName;
 }

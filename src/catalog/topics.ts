@@ -16,6 +16,9 @@ import {
   topicKey,
   topicsPrefix,
 } from './records.js';
+import { countAddedTopics, countRemovedTopics } from './topic-count.js';
+
+const READS_AT_ONCE = 256;
 
 /** What has a log of its own: a plain topic, or one partition. */
 export interface Partition {
@@ -37,13 +40,27 @@ function ownRecord(name: TopicName, record: TopicRecord): FoundTopic {
 }
 
 export async function findTopic(catalog: CatalogReader, name: TopicName): Promise<FoundTopic | undefined> {
-  const record = await catalog.get(topicKey(name));
-  if (record) return ownRecord(name, record);
-  if (name.partitionIndex === undefined) return undefined;
+  if (name.partitionIndex === undefined) {
+    const record = await catalog.get(topicKey(name));
+    return record && ownRecord(name, record);
+  }
   const recordName = baseTopicOf(name);
-  const parent = await catalog.get(topicKey(recordName));
+  const [record, parent] = await Promise.all([
+    catalog.get(topicKey(name)),
+    catalog.get(topicKey(recordName)),
+  ]);
+  if (record) return ownRecord(name, record);
   if (!parent || name.partitionIndex >= parent.partitions) return undefined;
   return { name, kind: 'partition', recordName, record: parent };
+}
+
+/** Undefined if the log is gone, even where its name has been used again. */
+export async function findPartition(
+  catalog: CatalogReader,
+  { name, logId }: Partition,
+): Promise<FoundTopic | undefined> {
+  const found = await findTopic(catalog, name);
+  return found && found.kind !== 'partitioned' && partitionsOf(found)[0]?.logId === logId ? found : undefined;
 }
 
 export function topicNotFound(name: TopicName): GemingaError {
@@ -102,7 +119,9 @@ export async function addTopic(
   transaction: CatalogTransaction,
   name: TopicName,
   { partitions, properties }: Pick<TopicRecord, 'partitions' | 'properties'>,
+  maxTopics = 0,
 ): Promise<FoundTopic> {
+  await countAddedTopics(transaction, name, partitions || 1, maxTopics);
   const logIds = await addLogs(transaction, name, 0, partitions);
   const record = { partitions, logIds, createdAt: Date.now(), properties };
   transaction.put(topicKey(name), record);
@@ -114,6 +133,7 @@ export async function growTopic(
   name: TopicName,
   partitions: number,
   subscriptions: readonly SubscriptionSeed[],
+  maxTopics: number,
 ): Promise<void> {
   const record = await transaction.get(topicKey(name));
   if (!record?.partitions)
@@ -134,6 +154,7 @@ export async function growTopic(
       `Topic ${name.fullName} cannot grow to ${partitions} partitions: the plain topic ${partitionOf(name, taken).fullName} exists`,
     );
   }
+  await countAddedTopics(transaction, name, partitions - record.partitions, maxTopics);
   transaction.put(topicKey(name), {
     ...record,
     partitions,
@@ -151,11 +172,17 @@ export async function removeTopic(transaction: CatalogTransaction, name: TopicNa
   if (!topic) throw topicNotFound(name);
   const logIds = partitionsOf(topic).map(({ logId }) => logId);
   if (name.domain === 'persistent') transaction.dropLogs(logIds);
-  for (const logId of logIds) await changeCompaction(transaction, logId, () => ({}));
+  for (let first = 0; first < logIds.length; first += READS_AT_ONCE) {
+    const some = logIds.slice(first, first + READS_AT_ONCE);
+    await Promise.all(some.map((logId) => changeCompaction(transaction, logId, () => ({}))));
+  }
   if (topic.kind === 'partition') {
     const [fresh] = await addLogs(transaction, name, 0, 0);
     const replaced = topic.record.logIds.with(name.partitionIndex as number, fresh as number);
     transaction.put(topicKey(topic.recordName), { ...topic.record, logIds: replaced });
-  } else transaction.delete(topicKey(name));
+  } else {
+    transaction.delete(topicKey(name));
+    await countRemovedTopics(transaction, name, logIds.length);
+  }
   return logIds;
 }

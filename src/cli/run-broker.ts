@@ -1,6 +1,6 @@
 import { messageOf } from '../base/errors.js';
 import { readConfigFile } from '../settings/config-file.js';
-import type { SettingName } from '../settings/definitions.js';
+import { type SettingName, settingDefinitions } from '../settings/definitions.js';
 import { settingsFromEnvironment } from '../settings/environment.js';
 import { type GivenSetting, logUnusedSettings, resolveSettings } from '../settings/resolve-settings.js';
 import { tuneCollector } from './collector-tuning.js';
@@ -28,6 +28,8 @@ type ChooseStorage = (given: readonly GivenSetting[]) => StorageChoice;
 
 interface StopRequest {
   isMade: boolean;
+  /** How long the stop may take. */
+  timeoutMs: number;
   readonly signal: Promise<NodeJS.Signals>;
 }
 
@@ -42,6 +44,8 @@ export async function runBroker(options: BrokerFlags, chooseStorage: ChooseStora
     process.exit(1);
   });
 
+  void stop.signal.then(() => setTimeout(() => halt(output, stop.timeoutMs), stop.timeoutMs));
+
   let exitCode = 0;
   try {
     await serve(options, chooseStorage, output, stop);
@@ -55,6 +59,14 @@ export async function runBroker(options: BrokerFlags, chooseStorage: ChooseStora
   process.exit(exitCode);
 }
 
+/** Whatever has a receipt is on disk, so this is no worse than a crash. */
+function halt({ logger }: LogOutput, timeoutMs: number): never {
+  logger.error({ brokerShutdownTimeoutMs: timeoutMs }, 'The broker did not stop in time, and kills itself');
+  // An exit would wait for a thread that is stuck in a write. A container's first process ignores the kill.
+  process.kill(process.pid, 'SIGKILL');
+  process.exit(1);
+}
+
 async function serve(
   options: BrokerFlags,
   chooseStorage: ChooseStorage,
@@ -66,6 +78,7 @@ async function serve(
   const resolved = resolveSettings(given);
   logUnusedSettings(logger, resolved);
   const { settings } = resolved;
+  if (settings.brokerShutdownTimeoutMs > 0) stop.timeoutMs = settings.brokerShutdownTimeoutMs;
   const { startBroker } = await import('../server/start-broker.js');
   if (stop.isMade) return;
 
@@ -100,6 +113,7 @@ async function givenSettings(options: BrokerFlags): Promise<GivenSetting[]> {
 function listenForStop(): StopRequest {
   const request: StopRequest = {
     isMade: false,
+    timeoutMs: settingDefinitions.brokerShutdownTimeoutMs.default,
     signal: new Promise((resolve) => {
       const onSignal = (signal: NodeJS.Signals): void => {
         request.isMade = true;

@@ -11,33 +11,39 @@ interface RecentTailSettings {
   readonly managedLedgerMinLedgerRolloverTimeMinutes: number;
 }
 
-interface LogView {
+export interface LogView {
   readonly end: number;
   readonly totalBytes: number;
   readonly hasSubscriptions: boolean;
   readonly now: number;
 }
 
+type Retention = TopicRules['retention'];
+
+export function isWithin({ minutes, megabytes }: Retention, entry: Entry, log: LogView): boolean {
+  const ageMinutes = Math.max(log.now - entry.brokerTime, 0) / MINUTE_MS;
+  const megabytesToEnd = bytesBetween(entry.bytesBefore, log.totalBytes) / MEBIBYTE;
+  return (minutes < 0 || ageMinutes < minutes) && (megabytes < 0 || megabytesToEnd <= megabytes);
+}
+
 /**
- * Whether to keep an entry that no subscription needs. Pulsar never trims the ledger that it is writing, and
- * applications lean on that to seek back and to read without retention, so a recent tail is kept here too.
+ * Whether to keep an entry that nobody needs. Pulsar never trims the ledger that it is writing, and applications lean on
+ * that to seek back and to read without retention, so a recent tail is kept here too.
  */
 export function isRetained(
   entry: Entry,
   log: LogView,
-  retention: TopicRules['retention'],
+  retention: Retention,
   tail: RecentTailSettings,
 ): boolean {
-  const ageMinutes = Math.max(log.now - entry.brokerTime, 0) / MINUTE_MS;
-  const megabytesToEnd = bytesBetween(entry.bytesBefore, log.totalBytes) / MEBIBYTE;
-  const within = (minutes: number, megabytes: number): boolean =>
-    (minutes < 0 || ageMinutes < minutes) && (megabytes < 0 || megabytesToEnd <= megabytes);
-  const inRecentTail =
-    log.end - entry.offset <= tail.managedLedgerMaxEntriesPerLedger &&
-    within(tail.managedLedgerMaxLedgerRolloverTimeMinutes, tail.managedLedgerMaxSizePerLedgerMbytes);
+  const recent = {
+    minutes: tail.managedLedgerMaxLedgerRolloverTimeMinutes,
+    megabytes: tail.managedLedgerMaxSizePerLedgerMbytes,
+  };
+  const unsubscribed = { minutes: tail.managedLedgerMinLedgerRolloverTimeMinutes, megabytes: -1 };
   return (
-    inRecentTail ||
-    within(retention.minutes, retention.megabytes) ||
-    (!log.hasSubscriptions && within(tail.managedLedgerMinLedgerRolloverTimeMinutes, -1))
+    (log.end - entry.offset <= tail.managedLedgerMaxEntriesPerLedger && isWithin(recent, entry, log)) ||
+    isWithin(retention, entry, log) ||
+    (!log.hasSubscriptions && isWithin(unsubscribed, entry, log))
   );
 }

@@ -74,11 +74,16 @@ export const policyDefaults = {
   subscriptionTypesEnabled: dynamic(
     text(SUBSCRIPTION_TYPES.join(','), subscriptionTypes, 'The subscription types allowed.'),
   ),
+  strictlyVerifySubscriptionName: dynamic(
+    flag(false, 'Refuse a new subscription whose name has anything but letters, digits and `_ - = : .`.'),
+  ),
   encryptionRequireOnProducer: dynamic(flag(false, 'Refuse producers and messages that are not encrypted.')),
 
   maxTopicsPerNamespace: limit('The most plain topics and partitions in a namespace'),
   maxProducersPerTopic: limit('The most producers of a topic'),
   maxConsumersPerTopic: limit('The most consumers of a topic'),
+  maxSameAddressProducersPerTopic: limit('The most producers of a topic from one IP address'),
+  maxSameAddressConsumersPerTopic: limit('The most consumers of a topic from one IP address'),
   maxConsumersPerSubscription: limit('The most consumers of a subscription'),
   maxSubscriptionsPerTopic: limit('The most subscriptions of a topic'),
   maxUnackedMessagesPerConsumer: limit(

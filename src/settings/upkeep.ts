@@ -1,11 +1,11 @@
-import { dynamic, flag, integer, MAX_TIMER_SECONDS } from './setting-types.js';
+import { dynamic, flag, integer, MAX_TIMER_SECONDS, text } from './setting-types.js';
 
 /** What housekeeping keeps and removes, and how often it looks. */
 export const upkeepSettings = {
   retentionCheckIntervalInSeconds: integer(
     30,
     [1, MAX_TIMER_SECONDS],
-    'Housekeeping runs at the shortest of this interval and the next two. It trims, expires and checks quotas.',
+    'Housekeeping runs at the shortest of this interval and the next four. It trims, expires and checks quotas.',
   ),
   backlogQuotaCheckIntervalInSeconds: integer(
     60,
@@ -16,6 +16,33 @@ export const upkeepSettings = {
     60,
     [1, MAX_TIMER_SECONDS],
     'The longest time between looks for inactive topics.',
+  ),
+  messageExpiryCheckIntervalInMinutes: integer(
+    5,
+    [0],
+    'The longest time between checks of TTLs. 0 turns them off.',
+  ),
+  subscriptionExpiryCheckIntervalInMinutes: integer(
+    5,
+    [0],
+    'The longest time between looks for expired subscriptions. 0 turns their expiry off.',
+  ),
+  additionalSystemCursorNames: text(
+    '',
+    { expected: 'subscription names with commas between', accepts: () => true },
+    'The subscriptions that no TTL and no subscription expiry touches.',
+  ),
+  maxUnreadMessagesSizeInMB: dynamic(
+    integer(
+      0,
+      [-1],
+      "The [budget](policies.md#the-budget-for-unread-messages) for what a broker keeps only because nobody has read it, or a reader has not. 0 means half of the storage's room, or 10 GiB on PostgreSQL. -1 means no limit.",
+    ),
+  ),
+  brokerShutdownTimeoutMs: integer(
+    25_000,
+    [-1, MAX_TIMER_SECONDS * 1000],
+    'How long the command may take to stop after SIGTERM or SIGINT, before it kills itself. 0 or less means 25,000.',
   ),
   backlogQuotaCheckEnabled: dynamic(flag(true, 'Enforce backlog quotas.')),
   brokerDeleteInactivePartitionedTopicMetadataEnabled: dynamic(

@@ -42,7 +42,8 @@ export interface CatalogChange {
 
 /** Keys are well-formed Unicode of any character, ordered by their UTF-8 bytes. A failure never looks like absence. */
 export interface CatalogStore {
-  get(key: string): Promise<CatalogRecord | undefined>;
+  /** It may answer with `known` if that is still the record's version, which spares fetching a long value. */
+  get(key: string, known?: CatalogRecord): Promise<CatalogRecord | undefined>;
   list(prefix: string, page: { readonly after?: string; readonly limit: number }): Promise<CatalogRecord[]>;
   /** Ids start at 1, rise, and are never handed out twice, even across a crash. */
   reserveLogIds(count: number): Promise<number[]>;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { topicPath } from '../support/connected.js';
+import { readAll, topicPath } from '../support/connected.js';
 import { MINUTE, NAMESPACE, refusal, TOPIC, withStoppedClock } from './fixture.js';
 
 test("retention keeps acknowledged messages for its time, and a topic's wins over its namespace's", async () => {
@@ -8,8 +8,7 @@ test("retention keeps acknowledged messages for its time, and a topic's wins ove
   await set(`${TOPIC}/retention`, { retentionTimeInMinutes: 30, retentionSizeInMB: -1 });
   for (const topic of ['x', 'y'])
     await (await client.consumer(topic)).ack(await (await client.producer(topic)).send('a'));
-  const readable = () =>
-    Promise.all(['x', 'y'].map(async (topic) => (await client.reader(topic)).drainValues()));
+  const readable = () => Promise.all(['x', 'y'].map((topic) => readAll(client, topic)));
   await passTime(9 * MINUTE);
   expect(await readable()).toEqual([['a'], ['a']]);
   await passTime(2 * MINUTE);

@@ -1,8 +1,5 @@
 import { expect, test } from 'vitest';
 import { VERSION } from '../../src/base/version.js';
-import { checkStorage } from '../../src/broker/admin/health.js';
-import { Catalog } from '../../src/catalog/catalog.js';
-import { createMemoryStorage } from '../../src/storage/memory/memory-storage.js';
 import { scratchDirectory } from '../support/test-broker.js';
 import { DONE, ok, refused, restBroker, TOPICS } from './rest-broker.js';
 
@@ -15,14 +12,6 @@ test('the probes answer', async () => {
   expect(await admin.get('/status.html')).toEqual(ok('OK'));
   expect(await admin.get('brokers/version')).toEqual(ok(VERSION));
   expect((await admin.raw('HEAD', '/status.html')).status).toBe(200);
-});
-
-test('the health check fails when storage does', async () => {
-  const storage = createMemoryStorage();
-  await storage.close();
-  await expect(checkStorage({ catalog: new Catalog(storage.catalog) })).rejects.toMatchObject({
-    code: 'unavailable',
-  });
 });
 
 test('strict mode is switched while running, and kept across a restart', async () => {

@@ -1,18 +1,11 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { connected, topicPath } from '../support/connected.js';
+import { connected, readAll, topicPath } from '../support/connected.js';
 import { scratchDirectory } from '../support/test-broker.js';
 import { numbered } from '../support/wire-client.js';
 
 const NO_TAIL = { retentionCheckIntervalInSeconds: 1, managedLedgerMaxEntriesPerLedger: 0 };
-
-async function readable(client, topic = 'x') {
-  const reader = await client.reader(topic);
-  const values = await reader.drainValues();
-  await reader.close();
-  return values;
-}
 
 function megabytesIn(directory) {
   const sizes = readdirSync(directory, { recursive: true }).map(
@@ -28,10 +21,10 @@ test('trimming stops at the slowest subscription, keeps the recent tail, and spa
   const ids = await (await client.producer('x')).sendAll(numbered(10));
   await quick.ackCumulative(ids[9]);
   await slow.ack([...ids.slice(0, 4), ids[5]]);
-  await expect.poll(() => readable(client)).toEqual(numbered(6, 4));
+  await expect.poll(() => readAll(client)).toEqual(numbered(6, 4));
   await slow.ackCumulative(ids[9]);
-  await expect.poll(() => readable(client)).toEqual(numbered(3, 7));
-  expect(await readable(client, 'unsubscribed')).toEqual(numbered(10));
+  await expect.poll(() => readAll(client)).toEqual(numbered(3, 7));
+  expect(await readAll(client, 'unsubscribed')).toEqual(numbered(10));
 });
 
 test('a busy topic is trimmed as it fills, as far as it is acknowledged, with no housekeeping', async () => {
@@ -47,7 +40,9 @@ test('a busy topic is trimmed as it fills, as far as it is acknowledged, with no
   await consumer.ackCumulative(ids[6]);
   const firstReadable = async () => {
     const reader = await client.reader('x', undefined, { permits: 1 });
-    return (await reader.receiveValues(1))[0];
+    const [first] = await reader.receiveValues(1);
+    await reader.close();
+    return first;
   };
   expect(await firstReadable()).toBe('0');
   await producer.sendAll(Array(33).fill(Buffer.alloc(1 << 20)));
@@ -63,7 +58,7 @@ test('retention keeps acknowledged messages up to its size', async () => {
   const consumer = await client.consumer('x');
   const ids = await (await client.producer('x')).sendAll(numbered(6).map((digit) => digit.repeat(300_000)));
   await consumer.ackCumulative(ids[5]);
-  await expect.poll(async () => (await readable(client)).map((value) => value[0])).toEqual(['3', '4', '5']);
+  await expect.poll(async () => (await readAll(client)).map((value) => value[0])).toEqual(['3', '4', '5']);
 });
 
 test('the disk comes back after a restart with the topic untouched, and its ids go on', async () => {

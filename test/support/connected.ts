@@ -12,3 +12,11 @@ export const valuesOf = (messages) => messages.map(({ value }) => value);
 
 /** The REST path of a topic in public/default. */
 export const topicPath = (localName) => `persistent/public/default/${localName}`;
+
+/** All that a topic still holds. The reader acknowledges nothing and is closed, so it changes nothing. */
+export async function readAll(client, topic = 'x', fields = {}) {
+  const reader = await client.reader(topic, undefined, fields);
+  const values = await reader.drainValues();
+  await reader.close();
+  return values;
+}

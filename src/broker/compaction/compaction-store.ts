@@ -3,7 +3,7 @@ import { SerialQueue } from '../../base/serial-queue.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { changeCompaction } from '../../catalog/compactions.js';
 import { type CompactedRecord, compactionKey } from '../../catalog/records.js';
-import { findTopic, type Partition, topicNotFound } from '../../catalog/topics.js';
+import { findPartition, type Partition, topicNotFound } from '../../catalog/topics.js';
 import type { Log, Storage } from '../../storage/contract.js';
 import { CompactedLog } from './compacted-log.js';
 
@@ -22,14 +22,14 @@ export class CompactionStore {
   /** Also drops what a compaction that was cut short left behind. */
   async open(logId: number): Promise<CompactedLog | undefined> {
     const { current, building } = (await this.#catalog.get(compactionKey(logId))) ?? {};
-    // Not waited for: a catalog transaction may be waiting for this topic to load. The next load tries again.
+    // A load need not wait for this, and if it fails the next load tries again.
     if (building !== undefined) this.abandon(logId, building).catch(() => {});
     return current && new CompactedLog(current, await this.#storage.openLog(current.logId));
   }
 
   async begin({ name, logId }: Partition): Promise<{ id: number; log: Log }> {
     const id = await this.#catalog.transact(async (transaction) => {
-      if (!(await findTopic(transaction, name))?.record.logIds.includes(logId)) throw topicNotFound(name);
+      if (!(await findPartition(transaction, { name, logId }))) throw topicNotFound(name);
       const [building] = (await transaction.reserveLogIds(1)) as [number];
       transaction.createLogs([building]);
       await changeCompaction(transaction, logId, ({ current }) => ({ current, building }));

@@ -69,11 +69,16 @@ export class TopicCompaction {
     });
   }
 
+  /** The pin holds from this very step on, so no trim can take what a threshold is to compact later. */
+  pinIfWanted(): void {
+    // A write that fails unloads the topic, which is pinned again when it is loaded.
+    if (this.#isWanted) this.#pin().catch(() => {});
+  }
+
   async startIfOverThreshold(): Promise<void> {
     const topic = this.#topic;
     const threshold = topic.rules.compactionThreshold;
-    if (threshold <= 0 || !topic.isPersistent) return;
-    await this.#pin();
+    if (!this.#isWanted) return;
     const isDue = topic.visibleEnd > this.horizon && (await topic.bytesFrom(this.horizon)) > threshold;
     if (isDue && this.status.status !== 'RUNNING') await this.start();
   }
@@ -94,9 +99,12 @@ export class TopicCompaction {
     await this.#view?.release();
   }
 
+  get #isWanted(): boolean {
+    return this.#topic.rules.compactionThreshold > 0 && this.#topic.isPersistent;
+  }
+
   async #pin(): Promise<void> {
-    const { subscriptions, log } = this.#topic;
-    await subscriptions.create({ name: COMPACTION_SUBSCRIPTION, properties: {} }, log.start);
+    await this.#topic.subscriptions.seed({ name: COMPACTION_SUBSCRIPTION, properties: {} });
   }
 
   async #renew(): Promise<void> {

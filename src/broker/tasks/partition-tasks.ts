@@ -11,7 +11,7 @@ import { type StatsOptions, topicStats } from '../stats/topic-stats.js';
 import { participantStats } from '../stats/transaction-stats.js';
 import type { Topic } from '../topic.js';
 import type { TopicSubscription } from '../topic-subscription.js';
-import { isInactive, trimTopic } from '../topic-upkeep.js';
+import { isInactive } from '../topic-upkeep.js';
 
 type Task<Args, Result> = (broker: Broker, partition: Partition, args: Args) => Promise<Result>;
 type OnTopic<Args, Result> = (topic: Topic, args: Args, broker: Broker) => Result | Promise<Result>;
@@ -67,7 +67,7 @@ export const PARTITION_TASKS = {
   compact: using(({ compaction }) => compaction.start()),
   terminate: using(terminate),
   truncate: using((topic) => topic.truncate()),
-  trim: using((topic) => trimTopic(topic, Date.now())),
+  trim: using(({ keeper }) => keeper.trim(Date.now())),
 
   subscriptions: using(({ subscriptions }) =>
     Array.from(subscriptions.all(), ({ name, properties, durable }) => ({ name, properties, durable })),
@@ -99,10 +99,14 @@ export const PARTITION_TASKS = {
   expireAll: using((topic, { time }: { time: number }) =>
     expireOlderThan(topic, topic.subscriptions.durable(), time),
   ),
-  /** Without a name, every one. */
+  /** Without a name, every one but compaction's, and what nobody has read. */
   clearBacklog: quietly(async (topic, { subscription }: Partial<Named>) => {
-    const wanted = [...topic.subscriptions.all()].filter(({ name }) => name === (subscription ?? name));
+    const wanted = [...topic.subscriptions.all()].filter(({ name, isInternal }) =>
+      subscription === undefined ? !isInternal : name === subscription,
+    );
+    if (subscription === undefined) topic.keeper.marks.release(topic.log.end);
     await Promise.all(wanted.map((each) => skipEntries(topic, each)));
+    await topic.writer.synced();
   }),
 
   beginTransaction: using((topic, { id }: { id: number }) => topic.beginTransaction(id)),

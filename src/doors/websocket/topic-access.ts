@@ -134,7 +134,7 @@ export class TopicAccess {
       }
       running = false;
     };
-    this.onEnd(this.broker.catalog.watch(async (keys) => void (keys.some(concerns) && run())));
+    this.onEnd(this.broker.catalog.watch((keys) => void (keys.some(concerns) && run())));
     // For a change that came between the first look and the watch.
     void run();
   }

@@ -105,8 +105,9 @@ export class RemoteProducer implements AttachedProducer, Endpoint {
     };
     const keys: string[] = [namespaceKey(name), topicKey(name)];
     if (name.partitionIndex !== undefined) keys.push(topicKey(baseTopicOf(name)));
-    this.#unwatch = catalog.watch(async (changed) => {
-      if (keys.some((key) => changed.includes(key))) await read();
+    this.#unwatch = catalog.watch((changed) => {
+      // The owner enforces the limit, so a reading that fails can only leave batches the wrong size.
+      if (keys.some((key) => changed.includes(key))) read().catch(() => {});
     });
     return read();
   }
