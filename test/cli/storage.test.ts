@@ -30,6 +30,9 @@ test('storage check passes what is intact, names each damaged file, and changes 
   expect(await check(stopped)).toMatchObject(intact);
   expect(await check(crashed)).toMatchObject(intact);
   flip(join(crashed, SEGMENTS[1]), 'the last group');
+  expect(await check(crashed)).toMatchObject({ code: 1, stdout: expect.stringContaining(SEGMENTS[1]) });
+  // Only the mark tells a confirmed write from one that a crash left unfinished.
+  fs.rmSync(join(crashed, 'geminga.mark'));
   expect(await check(crashed)).toMatchObject({ code: 0, stdout: expect.stringContaining('unfinished') });
 
   const lacking = copyOf(stopped);

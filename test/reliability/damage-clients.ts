@@ -144,7 +144,7 @@ export async function writeDirectories() {
   await doomed.send('seals the first segment').catch(() => {});
   const last = await client.producer('last');
   await work(client, topics[2]);
-  await last.send('the last group before a crash may be cut');
+  await last.send('the last group before a crash');
   const crashed = copyOf(stopped);
   await broker.close();
   return { stopped, crashed, topics };

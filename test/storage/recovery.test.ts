@@ -32,6 +32,12 @@ function flipBit(path: string, at: number | string) {
   fs.writeFileSync(path, content);
 }
 
+/** A write that was never synced is not in the mark. */
+function tear(directory: string, at: number | string) {
+  flipBit(segmentPath(directory), at);
+  fs.rmSync(join(directory, 'geminga.mark'));
+}
+
 function alterDatabase(directory: string, sql: string) {
   const database = new DatabaseSync(databasePath(directory));
   database.exec(sql);
@@ -76,7 +82,7 @@ describe('a restart', () => {
 
   test('cuts a torn last group, keeps its bytes and says so', async () => {
     const { crashed, id } = await writeDirectories();
-    flipBit(segmentPath(crashed), 'third');
+    tear(crashed, 'third');
     const warn = vi.fn();
     const log = await (await openDisk(crashed, { logger: { ...silentLogger, warn } })).openLog(id);
     expect(await contentsOf(log)).toEqual({
@@ -96,7 +102,7 @@ describe('a restart', () => {
     await (await storage.openLog(id)).commit({ entries: [content.subarray(0, 400)] });
     const again = await temporaryDirectory();
     fs.cpSync(crashed, again, { recursive: true });
-    flipBit(segmentPath(again), content.lastIndexOf('third entry') + 'third entry'.length);
+    tear(again, content.lastIndexOf('third entry') + 'third entry'.length);
     expect(await readAll(await (await openDisk(again)).openLog(id))).toEqual(TEXTS);
   });
 });
@@ -112,6 +118,12 @@ describe('damage', () => {
       await expect(openDisk(crashed, { files: new SimulatedDisk() })).rejects.toMatchObject(refusal(path));
       flipBit(path, index);
     }
+  });
+
+  test('to the last group that was confirmed before a crash stops the start', async () => {
+    const { crashed } = await writeDirectories();
+    flipBit(segmentPath(crashed), 'third');
+    await expect(openDisk(crashed)).rejects.toMatchObject(refusal(segmentPath(crashed)));
   });
 
   test('to the last group of a sealed segment stops the start', async () => {

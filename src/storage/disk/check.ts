@@ -115,7 +115,7 @@ class DirectoryCheck {
       report.segments++;
       await this.#attempt(path, () => {
         if (!existsSync(path)) throw new GemingaError('storage-failed', `${path} is missing`);
-        const marked = segments.markedGroup?.segmentId === id ? segments.markedGroup.position : 0;
+        const marked = segments.markedEnd?.segmentId === id ? segments.markedEnd.position : 0;
         return checker.check(path, id, { salt: segments.salt, syncedBytes: Math.max(syncedBytes, marked) });
       });
     }

@@ -95,7 +95,9 @@ export class Checkpointer {
       await this.runInSlices(this.#saveAll());
       this.#hasFailed = false;
     } catch (error) {
-      if (!this.#hasFailed) this.#parts.logger.error({ err: error }, 'A checkpoint failed');
+      const { database, logger } = this.#parts;
+      // Damage was reported when it was found.
+      if (!this.#hasFailed && !database.damage) logger.error({ err: error }, 'A checkpoint failed');
       this.#hasFailed = true;
     }
     this.#running = undefined;

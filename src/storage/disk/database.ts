@@ -1,49 +1,17 @@
 import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { crc32c } from '@node-rs/crc32';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { GemingaError } from '../../base/errors.js';
+import { DATABASE_FORMAT_VERSION, SCHEMA } from './database-schema.js';
 import { damaged, diskFull, failureAt, newerFormat } from './failures.js';
 import { HighWaterMark, MARK_NAME } from './high-water-mark.js';
 
-const DATABASE_FORMAT_VERSION = 1;
 const SQLITE_BUSY = 5;
 const SQLITE_FULL = 13;
-
-// Keys are blobs, because the driver cuts text at a NUL, and because blobs sort by their bytes.
-const SCHEMA = `
-  CREATE TABLE disk.store (
-    salt INTEGER NOT NULL,
-    revision INTEGER NOT NULL,
-    reserved_log_id INTEGER NOT NULL,
-    replay_segment_id INTEGER NOT NULL,
-    replay_position INTEGER NOT NULL
-  );
-  CREATE TABLE disk.catalog (
-    key BLOB PRIMARY KEY, value BLOB NOT NULL, version INTEGER NOT NULL, checksum INTEGER NOT NULL
-  ) WITHOUT ROWID;
-  CREATE TABLE disk.logs (
-    id INTEGER PRIMARY KEY, start_offset INTEGER NOT NULL, end_offset INTEGER NOT NULL, checksum INTEGER NOT NULL
-  );
-  CREATE TABLE disk.dropped_logs (id INTEGER PRIMARY KEY);
-  CREATE TABLE disk.log_state (
-    log_id INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, checksum INTEGER NOT NULL,
-    PRIMARY KEY (log_id, key)
-  ) WITHOUT ROWID;
-  CREATE TABLE disk.segments (id INTEGER PRIMARY KEY, synced_bytes INTEGER NOT NULL, live_bytes INTEGER NOT NULL);
-  CREATE TABLE disk.extents (
-    log_id INTEGER NOT NULL, first_offset INTEGER NOT NULL, end_offset INTEGER NOT NULL,
-    segment_id INTEGER NOT NULL, bytes INTEGER NOT NULL, runs BLOB NOT NULL
-  );
-  CREATE UNIQUE INDEX disk.extents_by_offset ON extents (log_id, end_offset);
-  CREATE INDEX disk.extents_by_segment ON extents (segment_id);
-  CREATE TRIGGER disk.extent_added AFTER INSERT ON extents BEGIN
-    UPDATE segments SET live_bytes = live_bytes + new.bytes WHERE id = new.segment_id;
-  END;
-  CREATE TRIGGER disk.extent_removed AFTER DELETE ON extents BEGIN
-    UPDATE segments SET live_bytes = live_bytes - old.bytes WHERE id = old.segment_id;
-  END;
-`;
+/** The write-ahead log is kept short, because folding it into the database blocks the event loop. */
+const FOLD_OFTEN = 'PRAGMA wal_autocheckpoint = 256';
 
 type Connection = InstanceType<typeof DatabaseSync>;
 type Statement = ReturnType<Connection['prepare']>;
@@ -89,6 +57,8 @@ export class Database {
   readonly path: string;
   isNew = false;
   mark: HighWaterMark | undefined;
+  /** Once it is set, any answer could be wrong and any write could do harm, so all are refused. */
+  damage: GemingaError | undefined;
   readonly #connection: Connection;
   readonly #statements = new Map<string, Statement>();
   #isAttached = false;
@@ -110,6 +80,10 @@ export class Database {
       this.close();
       throw this.#translate(error);
     }
+  }
+
+  refuseIfDamaged(): void {
+    if (this.damage) throw this.damage;
   }
 
   get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
@@ -191,8 +165,19 @@ export class Database {
   }
 
   /** The file gets shorter only when the write-ahead log is folded into it. Not within a transaction. */
-  finishShrinking(): void {
+  foldLogIn(): void {
     this.get('PRAGMA disk.wal_checkpoint');
+  }
+
+  /** Lets `read` see a whole database in the main file, while new transactions stay in the write-ahead log. */
+  async whileFileIsStill<Result>(read: () => Promise<Result>): Promise<Result> {
+    this.foldLogIn();
+    this.#connection.exec('PRAGMA wal_autocheckpoint = 0');
+    try {
+      return await read();
+    } finally {
+      this.#connection.exec(FOLD_OFTEN);
+    }
   }
 
   close(): void {
@@ -208,6 +193,9 @@ export class Database {
   #setUp(file: string, whenEmpty: () => void): void {
     const connection = this.#connection;
     connection.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY');
+    connection.function('crc32c', (bytes: Uint8Array | null, seed: number) =>
+      crc32c(bytes ?? '', seed >>> 0),
+    );
     // Attached, not opened: the driver cannot finalize statements, so closing a connection leaves its file open
     // and locked until they are garbage collected. Detaching lets go at once. In WAL mode, attaching takes the lock.
     connection.prepare('ATTACH ? AS disk').run(file);
@@ -222,9 +210,9 @@ export class Database {
       // An empty file needs no rollback journal, which would cost the first start several syncs.
       connection.exec('PRAGMA disk.journal_mode = MEMORY; PRAGMA disk.auto_vacuum = INCREMENTAL');
     }
-    // A short write-ahead log, because folding it into the database blocks the event loop.
-    connection.exec(`
-      PRAGMA disk.journal_mode = WAL; PRAGMA wal_autocheckpoint = 256; PRAGMA disk.journal_size_limit = 2097152`);
+    connection.exec(
+      `PRAGMA disk.journal_mode = WAL; ${FOLD_OFTEN}; PRAGMA disk.journal_size_limit = 2097152`,
+    );
     if (version > 0) return;
     connection.exec(`
       BEGIN; ${SCHEMA}
@@ -262,6 +250,7 @@ export class Database {
   }
 
   #prepare(sql: string): Statement {
+    this.refuseIfDamaged();
     let statement = this.#statements.get(sql);
     if (!statement) {
       statement = this.#connection.prepare(sql);

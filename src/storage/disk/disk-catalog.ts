@@ -215,9 +215,10 @@ export class DiskCatalog implements CatalogStore {
 
   #checkOpen(): void {
     if (this.#isClosed) throw storageClosed();
+    this.#database.refuseIfDamaged();
   }
 }
 
-export function recordChecksum(key: Buffer, value: Buffer, version: number): number {
+function recordChecksum(key: Buffer, value: Buffer, version: number): number {
   return crc32c(value, crc32c(key, version >>> 0));
 }

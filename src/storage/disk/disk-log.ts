@@ -1,5 +1,6 @@
 import type { Log, LogChange, ReadLimit } from '../contract.js';
 import { checkLogChange, commitUnderWay, staleHandle } from '../refusals.js';
+import type { Database } from './database.js';
 import type { ExtentIndex } from './extent-index.js';
 import { type Run, visitEntries } from './frame-format.js';
 import type { GroupCommit } from './group-commit.js';
@@ -12,6 +13,7 @@ import type { TurnBudget } from './turn-budget.js';
 const MAX_BLOCKING_SPAN_BYTES = 256 * 1024;
 
 export interface DiskLogParts {
+  readonly database: Database;
   readonly logs: LoadedLogs;
   readonly logTable: LogTable;
   readonly index: ExtentIndex;
@@ -115,6 +117,7 @@ export class DiskLog implements Log {
 
   #checkOwner(): void {
     if (this.#log.owner !== this) throw staleHandle(this.#log.id);
+    this.#parts.database.refuseIfDamaged();
   }
 }
 

@@ -3,7 +3,6 @@ import { GemingaError, hasCode, messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { Log, Storage } from '../contract.js';
 import { logNotFound, storageClosed } from '../refusals.js';
-import { checkDatabaseIfSmall } from './check-database.js';
 import { Checkpointer } from './checkpointer.js';
 import { Database, isMissingOrEmpty } from './database.js';
 import { DiskCatalog } from './disk-catalog.js';
@@ -20,6 +19,7 @@ import { SegmentReader } from './segment-reader.js';
 import { SegmentTable, segmentIdOf } from './segment-table.js';
 import { SegmentWriter } from './segment-writer.js';
 import { TurnBudget } from './turn-budget.js';
+import { Verifier } from './verifier.js';
 
 export const DATABASE_NAME = 'geminga.db';
 export const SEGMENTS_NAME = 'segments';
@@ -28,6 +28,7 @@ const MIN_SEGMENT_BYTES = 4096;
 /** Positions have 32 bits, and one large commit may run past the end. */
 const MAX_SEGMENT_BYTES = 1024 * 1024 * 1024;
 const DEFAULT_RECLAIM_INTERVAL_MS = 2000;
+const DEFAULT_CHECK_DELAY_MS = 200;
 
 export interface DiskStorageOptions {
   /** Created if it is missing. */
@@ -37,6 +38,8 @@ export interface DiskStorageOptions {
   readonly segmentBytes?: number;
   /** The pause between passes that checkpoint and give disk space back. 2 s by default. */
   readonly reclaimIntervalMs?: number;
+  /** How long the check of a large database leaves the processor to the start. 200 ms by default. */
+  readonly checkDelayMs?: number;
   readonly files?: FileSystem;
 }
 
@@ -54,6 +57,7 @@ export async function openDiskStorage(options: DiskStorageOptions): Promise<Disk
     logger: options.logger,
     segmentBytes: options.segmentBytes ?? DEFAULT_SEGMENT_BYTES,
     reclaimIntervalMs: options.reclaimIntervalMs ?? DEFAULT_RECLAIM_INTERVAL_MS,
+    checkDelayMs: options.checkDelayMs ?? DEFAULT_CHECK_DELAY_MS,
     files: options.files ?? nodeFileSystem,
   };
   const { directory, segmentBytes, files } = settings;
@@ -70,7 +74,6 @@ export async function openDiskStorage(options: DiskStorageOptions): Promise<Disk
   let database: Database | undefined;
   try {
     database = await openDatabase(files, directory);
-    checkDatabaseIfSmall(database);
     return await assemble(settings, database);
   } catch (error) {
     database?.close();
@@ -106,6 +109,7 @@ async function openDatabase(files: FileSystem, directory: string): Promise<Datab
 }
 
 async function assemble(settings: Required<DiskStorageOptions>, database: Database): Promise<DiskStorage> {
+  const verifier = new Verifier(database, settings.logger);
   const segments = new SegmentTable(database, join(settings.directory, SEGMENTS_NAME));
   const logTable = new LogTable(database);
   const logs = new LoadedLogs(logTable);
@@ -120,20 +124,25 @@ async function assemble(settings: Required<DiskStorageOptions>, database: Databa
     index: new ExtentIndex(database),
   };
   const catalog = new DiskCatalog(tables);
-  const writer = new SegmentWriter(tables, await recover({ ...tables, lastLogId: catalog.lastLogId }));
+  const { tail, unlistedIds } = await recover({ ...tables, lastLogId: catalog.lastLogId });
+  const writer = new SegmentWriter(tables, tail);
   const reader = new SegmentReader(tables);
   const checkpointer = new Checkpointer({ ...tables, writer });
   const freeSpace = new FreeSpace(settings);
   const groupCommit = new GroupCommit({ ...tables, writer, checkpointer, freeSpace });
   const parts = { ...tables, writer, reader, checkpointer, groupCommit };
-  const reclaimer = new Reclaimer(parts);
+  // With a full disk, the start is the time to give back what a crash left behind.
+  if (verifier.hasPassed)
+    for (const id of unlistedIds.splice(0)) await settings.files.remove(segments.pathOf(id));
+  const reclaimer = new Reclaimer({ ...parts, verifier, unlistedIds });
+  verifier.finishAfter(settings.checkDelayMs);
   let closing: Promise<void> | undefined;
 
   async function close(): Promise<void> {
     logs.fenceAll();
-    await Promise.all([catalog.close(), reclaimer.stop()]);
+    await Promise.all([catalog.close(), reclaimer.stop(), verifier.stop()]);
     await groupCommit.drain();
-    await checkpointer.checkpoint();
+    if (!database.damage) await checkpointer.checkpoint();
     await budget.settle();
     try {
       await Promise.all([reader.close(), writer.close()]);
@@ -144,6 +153,9 @@ async function assemble(settings: Required<DiskStorageOptions>, database: Databa
 
   return {
     catalog,
+    get isVerified(): boolean {
+      return verifier.hasPassed;
+    },
     get freeBytes(): number {
       return freeSpace.roomBytes;
     },
@@ -153,6 +165,7 @@ async function assemble(settings: Required<DiskStorageOptions>, database: Databa
     openLog(logId: number): Promise<Log> {
       return budget.run(() => {
         if (closing) throw storageClosed();
+        database.refuseIfDamaged();
         const log = logs.load(logId);
         if (!log) throw logNotFound(logId);
         const handle: Log = new DiskLog(log, parts);

@@ -47,8 +47,8 @@ export class HighWaterMark {
     this.#write();
   }
 
-  /** Takes the start of the group that was just synced. */
-  noteGroup({ segmentId, position }: SegmentPosition): void {
+  /** Takes the end of the group that was just synced. */
+  noteSegments({ segmentId, position }: SegmentPosition): void {
     this.#bytes.writeUInt32LE(segmentId, 8);
     this.#bytes.writeUInt32LE(position, 12);
     this.#write();

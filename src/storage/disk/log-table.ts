@@ -95,10 +95,10 @@ export class LogTable {
   }
 }
 
-export function boundsChecksum(logId: number, { start, end }: LogBounds): number {
+function boundsChecksum(logId: number, { start, end }: LogBounds): number {
   return crc32c(`${logId} ${start} ${end}`);
 }
 
-export function stateChecksum(logId: number, key: Buffer, value: Buffer): number {
+function stateChecksum(logId: number, key: Buffer, value: Buffer): number {
   return crc32c(value, crc32c(key, logId >>> 0));
 }

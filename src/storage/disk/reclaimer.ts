@@ -11,6 +11,7 @@ import { joinIntoSpans, type SegmentReader } from './segment-reader.js';
 import type { SegmentRow, SegmentTable } from './segment-table.js';
 import type { SegmentWriter } from './segment-writer.js';
 import type { TurnBudget } from './turn-budget.js';
+import type { Verifier } from './verifier.js';
 
 /** Commits wait while a group of copies is written, so it is kept small. */
 const COPY_GROUP_BYTES = 512 * 1024;
@@ -29,6 +30,9 @@ interface ReclaimerParts {
   readonly groupCommit: GroupCommit;
   readonly checkpointer: Checkpointer;
   readonly budget: TurnBudget;
+  readonly verifier: Verifier;
+  /** Files that are no longer listed, and are yet to be removed. */
+  readonly unlistedIds: number[];
   readonly logger: Logger;
   readonly segmentBytes: number;
   readonly reclaimIntervalMs: number;
@@ -76,8 +80,12 @@ export class Reclaimer {
   }
 
   async #reclaim(): Promise<void> {
-    const { checkpointer, reclaimIntervalMs } = this.#parts;
+    const { checkpointer, database, verifier, unlistedIds, files, segments, reclaimIntervalMs } = this.#parts;
+    if (database.damage) return;
     await checkpointer.checkpoint();
+    // What seems unused may only be hidden by damage.
+    if (!verifier.hasPassed) return;
+    for (const id of unlistedIds.splice(0)) await files.remove(segments.pathOf(id));
     await checkpointer.runInSlices(this.#tidyDatabase());
     const sparse = this.#findSparse();
     const sparseBefore = this.#sparseBefore;
@@ -118,7 +126,7 @@ export class Reclaimer {
     }
     if (!database.shrink()) return;
     while (!this.#isStopped && database.shrink()) yield;
-    yield () => database.finishShrinking();
+    yield () => database.foldLogIn();
   }
 
   /** Seal, checkpoint, copy what is live, unlist, unlink: a crash between any two of these loses nothing. */

@@ -28,8 +28,14 @@ interface RecoveryParts {
   readonly lastLogId: number;
 }
 
+export interface Recovered {
+  readonly tail: SegmentTail;
+  /** Segments that a crash left half removed, unless damage has hidden their rows. */
+  readonly unlistedIds: number[];
+}
+
 /** Checks the files against the database, and replays what was written after the last checkpoint. */
-export async function recover(parts: RecoveryParts): Promise<SegmentTail> {
+export async function recover(parts: RecoveryParts): Promise<Recovered> {
   const { files, segments } = parts;
   const rows = segments.all();
   const leftovers = await checkFiles(parts, rows);
@@ -46,15 +52,16 @@ export async function recover(parts: RecoveryParts): Promise<SegmentTail> {
       `the checkpoint names segment ${replayStart.segmentId}, which is not listed`,
     );
   }
-  for (const path of leftovers) await files.remove(path);
-  return tail;
+  const isHalfCreated = (id: number): boolean => id > tail.end.segmentId;
+  for (const id of leftovers.filter(isHalfCreated)) await files.remove(segments.pathOf(id));
+  return { tail, unlistedIds: leftovers.filter((id) => !isHalfCreated(id)) };
 }
 
-/** Returns the files that a crash left half created or half removed. */
+/** Returns the segments that a crash left half created or half removed. */
 async function checkFiles(
   { files, segments }: RecoveryParts,
   rows: readonly SegmentRow[],
-): Promise<string[]> {
+): Promise<number[]> {
   const unlisted = new Set((await files.list(segments.directory)).flatMap((name) => segmentIdOf(name) ?? []));
   for (const { id, syncedBytes } of rows) {
     const path = segments.pathOf(id);
@@ -69,7 +76,7 @@ async function checkFiles(
       throw new GemingaError('storage-failed', `${path} is newer than the database, which does not list it`);
     }
   }
-  return [...unlisted].map((id) => segments.pathOf(id));
+  return [...unlisted];
 }
 
 async function replaySegment(
@@ -104,9 +111,9 @@ async function replaySegment(
   if (at.position < row.syncedBytes || (isTorn && hasLaterGroup(rest, at, segments.salt))) {
     throw damaged(path, `the group at byte ${at.position} fails its checksum`);
   }
-  const marked = segments.markedGroup;
+  const marked = segments.markedEnd;
   if (marked?.segmentId === row.id && at.position < marked.position) {
-    throw damaged(path, `its groups end at byte ${at.position}, but a later one began at ${marked.position}`);
+    throw damaged(path, `its groups end at byte ${at.position}, but ${marked.position} were synced`);
   }
   if (isTorn) await cutTornTail(parts, path, at.position, rest);
   if (lastGroup && at.position > row.syncedBytes) {

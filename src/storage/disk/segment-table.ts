@@ -56,13 +56,13 @@ export class SegmentTable {
     this.#database.run(sql, position, segmentId, position);
   }
 
-  /** Where the last synced group began before this start, as far as is known. */
-  get markedGroup(): SegmentPosition | undefined {
+  /** How far the segments were synced before this start, as far as is known. */
+  get markedEnd(): SegmentPosition | undefined {
     return this.#database.mark?.found;
   }
 
-  markGroup(start: SegmentPosition): void {
-    this.#database.mark?.noteGroup(start);
+  markSynced(end: SegmentPosition): void {
+    this.#database.mark?.noteSegments(end);
   }
 
   /** Unlists the segment if neither the index nor recovery needs it. Returns whether it did. */

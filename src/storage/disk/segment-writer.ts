@@ -85,7 +85,7 @@ export class SegmentWriter {
     this.#fileBytes = Math.max(this.#fileBytes, at.position + paddedBytes);
     this.end = { segmentId: at.segmentId, position: at.position + groupBytes };
     this.writtenBytes += groupBytes;
-    this.#segments.markGroup(at);
+    this.#segments.markSynced(this.end);
     group.onSynced?.();
   }
 
