@@ -30,6 +30,21 @@ async function readAfterCrash(directory: string, logId: number) {
   return readAll(await (await openDisk(image)).openLog(logId));
 }
 
+test('a long record is not read again while its version is the known one', async () => {
+  const { catalog } = await openDisk(await temporaryDirectory());
+  const put = (letter, conditions = []) =>
+    catalog.commit({ conditions, puts: [{ key: 'long', value: letter.repeat(100_000) }] });
+  await put('a');
+  const first = await catalog.get('long');
+  expect(await catalog.get('long', first)).toBe(first);
+  const unchanged = [{ key: 'long', version: first.version }];
+  expect(await Promise.all([put('b', unchanged), put('c', unchanged)])).toEqual([true, false]);
+  for (const _ of ['unseen', 'seen']) expect((await catalog.get('long', first)).value[0]).toBe('b');
+  const second = await catalog.get('long');
+  await catalog.commit({ deletes: ['long'] });
+  expect(await catalog.get('long', second)).toBeUndefined();
+});
+
 describe('the lock', () => {
   test('refuses a second opener in the same process until the first has closed', async () => {
     const directory = await temporaryDirectory();

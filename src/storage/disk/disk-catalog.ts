@@ -39,6 +39,8 @@ export class DiskCatalog implements CatalogStore {
   readonly #waiting: WaitingChange[] = [];
   /** Recent reads, missing keys included: attaching one client reads the same few records many times. */
   readonly #cache = new Map<string, CatalogRecord | undefined>();
+  /** The versions of recently read records that are too long for the cache. */
+  readonly #longVersions = new Map<string, number>();
   #committing: Promise<void> | undefined;
   #isClosed = false;
   #revision: number;
@@ -62,14 +64,12 @@ export class DiskCatalog implements CatalogStore {
     return this.#lastLogId;
   }
 
-  get(key: string): Promise<CatalogRecord | undefined> {
+  get(key: string, known?: CatalogRecord): Promise<CatalogRecord | undefined> {
     return this.#budget.run(() => {
       this.#checkOpen();
+      if (known && this.#longVersions.get(key) === known.version) return known;
       const record = this.#find(key);
-      if (this.#cache.size >= MAX_CACHED_RECORDS) this.#cache.clear();
-      // Filled only here, outside any transaction, so that it never holds what is rolled back.
-      const isSmall = key.length + (record?.value.length ?? 0) <= MAX_CACHED_RECORD_LENGTH;
-      if (isSmall) this.#cache.set(key, record);
+      this.#remember(key, record);
       return record;
     });
   }
@@ -154,11 +154,11 @@ export class DiskCatalog implements CatalogStore {
     }
     const version = ++this.#revision;
     for (const key of change.deletes ?? []) {
-      this.#cache.delete(key);
+      this.#forget(key);
       this.#database.run(`DELETE FROM catalog WHERE key = ${BLOB}`, Buffer.from(key));
     }
     for (const put of change.puts ?? []) {
-      this.#cache.delete(put.key);
+      this.#forget(put.key);
       const key = Buffer.from(put.key);
       const value = Buffer.from(put.value);
       const checksum = recordChecksum(key, value, version);
@@ -176,7 +176,10 @@ export class DiskCatalog implements CatalogStore {
   }
 
   #holds(condition: CatalogCondition): boolean {
-    if ('key' in condition) return this.#find(condition.key)?.version === condition.version;
+    if ('key' in condition) {
+      const version = this.#longVersions.get(condition.key) ?? this.#find(condition.key)?.version;
+      return version === condition.version;
+    }
     const prefix = Buffer.from(condition.prefix);
     const found = this.#database.get<{ count: number }>(
       `SELECT count(*) AS count FROM catalog WHERE key >= ${BLOB} AND key < ?`,
@@ -184,6 +187,18 @@ export class DiskCatalog implements CatalogStore {
       Buffer.concat([prefix, ABOVE_UTF8]),
     );
     return found?.count === condition.count;
+  }
+
+  /** Called only outside a transaction, so that nothing is remembered that may be rolled back. */
+  #remember(key: string, record: CatalogRecord | undefined): void {
+    for (const map of [this.#cache, this.#longVersions]) if (map.size >= MAX_CACHED_RECORDS) map.clear();
+    if (key.length + (record?.value.length ?? 0) <= MAX_CACHED_RECORD_LENGTH) this.#cache.set(key, record);
+    else if (record) this.#longVersions.set(key, record.version);
+  }
+
+  #forget(key: string): void {
+    this.#cache.delete(key);
+    this.#longVersions.delete(key);
   }
 
   #find(key: string): CatalogRecord | undefined {
