@@ -6,10 +6,6 @@ import { COORDINATOR_TOPIC } from './transactions/transaction-id.js';
 
 const MINUTE_MS = 60_000;
 
-export function trimTopic(topic: Topic, now: number): Promise<void> {
-  return topic.keeper.trim(now);
-}
-
 /** Neither a TTL nor subscription expiry touches these. */
 function isSystemCursor({ host }: Topic, { name, isInternal }: TopicSubscription): boolean {
   const names = host.settings.current.additionalSystemCursorNames;

@@ -17,11 +17,36 @@
 // A send without a receipt may or may not arrive. Order is judged on the first delivery of receipted messages.
 // Memory: a message is settled once every subscription has confirmed its ack, or by `check` if it was aborted or
 // never seen. Only the last `remember` settled messages are kept, and delivering an older one is a violation.
+// `Calls` checks that every call ends, and history-log.js has the rules for removals, readers and compaction.
+
+import { LogHistory } from './history-log.js';
 
 export class Violation extends Error {
   constructor(rule, detail) {
     super(`${rule}: ${detail}`);
     this.rule = rule;
+  }
+}
+
+/** Every call must end, with an answer or an error. */
+export class Calls {
+  #open = new Set();
+
+  get size() {
+    return this.#open.size;
+  }
+
+  /** Returns the function to call at its end. */
+  begin(name) {
+    const call = { name };
+    this.#open.add(call);
+    return () => this.#open.delete(call);
+  }
+
+  /** Call this once they have all had ample time. */
+  check() {
+    const names = new Set(Array.from(this.#open, ({ name }) => name));
+    if (names.size > 0) throw new Violation('call never ended', [...names].join(', '));
   }
 }
 
@@ -32,6 +57,7 @@ const payloadOf = (label, size) =>
 export class History {
   counts = { sent: 0, receipted: 0, delivered: 0, confirmed: 0 };
   violations = [];
+  log = new LogHistory((rule, detail) => this.#fail(rule, detail));
   #live = new Map();
   #settled = new Map();
   #ids = new Map();
@@ -49,7 +75,8 @@ export class History {
     return this.#live.size + this.#settled.size + this.#ids.size + this.#transactions.size;
   }
 
-  send(producer, { key = '', size = 0, transaction } = {}) {
+  /** `mayRepeat` is for a chunk before the last, which deduplication lets through again. */
+  send(producer, { key = '', size = 0, transaction, mayRepeat = false } = {}) {
     const number = ++this.counts.sent;
     const label = `${producer}#${number}`;
     if (transaction !== undefined && !this.#transactions.has(transaction)) {
@@ -65,6 +92,7 @@ export class History {
       key,
       size,
       within,
+      mayRepeat,
       receipted: false,
       ids: [],
       seen: [],
@@ -78,6 +106,10 @@ export class History {
     message.receipted = true;
   }
 
+  stored(payload, offset, details) {
+    this.log.add(offset, this.#identify(payload, offset), details);
+  }
+
   decide(transaction, outcome) {
     const known = this.#transactions.get(transaction);
     if (!known || known.outcome === outcome) return;
@@ -88,13 +120,32 @@ export class History {
     known.outcome = outcome;
   }
 
-  subscription(name, order = 'none') {
-    const index = this.#readers.push({ name, order, latest: new Map() }) - 1;
+  /** One that `isPending` may come at any time, and is owed nothing until it is `established`. */
+  subscription(name, order = 'none', { isPending = false, startsAtEnd = false } = {}) {
+    const { established, owes, end, ack } = this.log.subscription(name, { startsAtEnd });
+    const index = this.#readers.push({ name, order, owes, latest: new Map() }) - 1;
+    if (!isPending) established();
+    else for (const [label, message] of this.#settled) this.#live.set(label, message);
     return {
+      established,
+      owes,
+      end,
       deliver: (id, payload) => this.#deliver(index, String(id), payload),
-      ack: (id) => this.#acknowledge(index, String(id), 'acked'),
+      ack: (id) => {
+        ack(id);
+        this.#acknowledge(index, String(id), 'acked');
+      },
       confirm: (id) => this.#acknowledge(index, String(id), 'confirmed'),
     };
+  }
+
+  reader(name, options = {}) {
+    const reader = this.log.reader(name, options);
+    const deliver = (offset, payload) => {
+      this.#checkCommitted(this.#identify(payload, offset), `${offset} to ${name}`);
+      reader.deliver(offset);
+    };
+    return { ...reader, deliver };
   }
 
   /** From here on, a new message must get through. */
@@ -136,10 +187,11 @@ export class History {
 
   #debts() {
     const debts = [];
-    for (const { label, receipted, within, seen } of this.#live.values()) {
+    for (const { label, receipted, within, seen, ids } of this.#live.values()) {
       // What one subscription was given is stored, so it is owed to the others even without a receipt.
       if (seen.length === 0 && !(receipted && (!within || within.outcome === 'committed'))) continue;
-      this.#readers.forEach(({ name }, index) => {
+      this.#readers.forEach(({ name, owes }, index) => {
+        if (!(ids.length > 0 ? ids.some(owes) : owes())) return;
         const states = [...(seen[index]?.values() ?? [])];
         if (states.every((state) => state === 'returned')) debts.push(`${label} to ${name}`);
       });
@@ -158,22 +210,26 @@ export class History {
     const owner = this.#ids.get(id);
     if (owner === message) return message;
     if (owner) this.#fail('id reused', `${id} was ${owner.label}, and is now ${label}`);
-    if (this.deduplicated && message.ids.length > 0)
+    if (this.deduplicated && !message.mayRepeat && message.ids.length > 0)
       this.#fail('duplicate', `${label} at ${message.ids} and ${id}`);
     this.#ids.set(id, message);
     message.ids.push(id);
     return message;
   }
 
+  #checkCommitted({ within }, what) {
+    if (!within) return;
+    if (within.outcome === 'open' || within.outcome === 'aborted')
+      this.#fail('uncommitted', `${what}: its transaction is ${within.outcome}`);
+    within.outcome = 'committed';
+  }
+
   #deliver(index, id, payload) {
-    const { name, order, latest } = this.#readers[index];
+    const { name, order, owes, latest } = this.#readers[index];
     const message = this.#identify(payload, id);
     const what = `${message.label} at ${id} to ${name}`;
-    const outcome = message.within?.outcome;
-    if (outcome === 'open' || outcome === 'aborted')
-      this.#fail('uncommitted', `${what}: its transaction is ${outcome}`);
-    if (outcome) message.within.outcome = 'committed';
-    if (!message.seen[index] && message.receipted && order !== 'none') {
+    this.#checkCommitted(message, what);
+    if (!message.seen[index] && message.receipted && order !== 'none' && message.ids.every(owes)) {
       const lane = order === 'key' ? `${message.producer}\n${message.key}` : message.producer;
       if (latest.get(lane) > message.number)
         this.#fail('out of order', `${what} came after #${latest.get(lane)}`);

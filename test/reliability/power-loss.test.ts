@@ -3,45 +3,63 @@ import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { silentLogger } from '../../src/base/logger.js';
+import { Broker } from '../../src/broker/broker.js';
 import { Database } from '../../src/storage/disk/database.js';
 import { nodeFileSystem } from '../../src/storage/disk/file-system.js';
 import { openDisk, temporaryDirectory } from '../storage/fixtures.js';
 import { SimulatedDisk } from '../storage/simulated-disk.js';
-import { Workload } from './simulation-workload.js';
-import { seededRandom } from './simulation-world.js';
+import { seededRandom } from './simulation/random.js';
+import { Server } from './simulation/server.js';
+import { NO_RECENT_TAIL, Workload } from './simulation/workload.js';
 
 const SEEDS = Array.from({ length: process.env.SOAK ? 20 : 1 }, (_, index) => index + 1);
 const CUTS = process.env.SOAK ? 50 : 20;
 const HEALING_MS = 20_000;
 
+function patience() {
+  const deadline = Date.now() + HEALING_MS;
+  return () => sleep(1, Date.now() < deadline);
+}
+
 /** A broker's first life loses power at its first step of I/O, its second at the second, and so on, recovery included. */
 async function survivePowerCuts(seed, { skipsSyncs = false } = {}) {
   const root = await temporaryDirectory();
   const random = seededRandom(seed);
-  const workload = new Workload(random, { brokerDeduplicationEnabled: seed % 2 === 1 });
+  const workload = new Workload(random, ['transactions'], {
+    ...NO_RECENT_TAIL,
+    brokerDeduplicationEnabled: seed % 2 === 1,
+  });
   // Long enough for a write to span sectors.
   workload.maxMessageBytes = 700;
   const directoryOf = (life) => join(root, String(life));
+  const servers = [];
 
   async function live(life, files, body) {
+    const server = new Server(workload, `life ${life}`);
+    servers[life] = server;
     const storage = await openDisk(directoryOf(life), { files, segmentBytes: 8192, reclaimIntervalMs: 5 });
     try {
-      await workload.start(storage);
+      server.broker = await Broker.open(storage, workload.settings, silentLogger);
+      if (server.isAlive) workload.servers.push(server);
       return await body();
     } finally {
-      workload.crash();
-      await workload.broker?.close();
+      workload.crash(server);
+      await server.broker?.close();
       await storage.close();
     }
   }
 
-  await live(1, new SimulatedDisk(), () => {});
+  await live(1, new SimulatedDisk(), () => {
+    for (const topic of workload.topics) workload.create(topic);
+    return workload.until('no topic is made', patience(), () => workload.calls.size === 0);
+  });
   for (let life = 1; life <= CUTS; life++) {
     const files = Object.assign(new SimulatedDisk(), { skipsSyncs });
     let steps = 0;
     files.onStep = () => {
       if (++steps !== life) return;
-      workload.crash();
+      workload.crash(servers[life]);
       const dropsAll = random(4) === 0;
       files.copyAfterPowerLoss(directoryOf(life), directoryOf(life + 1), () => !dropsAll && random(4) > 0);
     };
@@ -53,16 +71,16 @@ async function survivePowerCuts(seed, { skipsSyncs = false } = {}) {
     });
     fs.rmSync(directoryOf(life), { recursive: true });
   }
-  const deadline = Date.now() + HEALING_MS;
-  return live(CUTS + 1, new SimulatedDisk(), () => workload.heal(() => sleep(1, Date.now() < deadline)));
+  return live(CUTS + 1, new SimulatedDisk(), () => workload.heal(patience()));
 }
 
 test.each(SEEDS)(
   'a broker keeps its promises through power cuts (seed %i)',
   { timeout: 300_000 },
   async (seed) => {
-    const [{ receipted, confirmed }] = await survivePowerCuts(seed);
-    expect(Math.min(receipted, confirmed)).toBeGreaterThan(CUTS);
+    const [first, second] = await survivePowerCuts(seed);
+    expect(first.receipted + second.receipted).toBeGreaterThan(CUTS);
+    expect(first.confirmed + second.confirmed).toBeGreaterThan(CUTS);
   },
 );
 

@@ -1,0 +1,197 @@
+import { checkStorage } from '../../../src/broker/admin/health.js';
+import { POLICIES, policiesOf, setPolicy } from './policies.js';
+import { NAMESPACE } from './requests.js';
+import { SimulatedTransaction } from './transaction.js';
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const MAX_PARTITIONS = 3;
+const CREATED = { createdAt: 0 };
+
+/** Each seed switches on some of these, with this chance in a hundred. A few features make their meetings frequent. */
+export const FEATURES = {
+  transactions: 45,
+  chunks: 25,
+  readers: 50,
+  subscriptions: 40,
+  compaction: 45,
+  policies: 50,
+  retention: 25,
+  ttl: 20,
+  quotas: 20,
+  truncation: 15,
+  deletes: 25,
+  growth: 20,
+  admin: 50,
+  time: 55,
+  crashes: 60,
+  logFaults: 50,
+  catalogFaults: 20,
+  cluster: 25,
+};
+
+const action = (feature, weight, run) => ({ feature, weight, run });
+
+/**
+ * All that can happen in a step. To add a feature, name it above and give it rows here. A row has the feature that
+ * switches it on (`always` needs none), a weight, and a function. That gets the workload, and a partition with one of
+ * each of its clients, chosen by the seed. Calls go through `workload.call`, `partition.task` or `partition.use`,
+ * which check that they end. If the feature may remove messages, partition.ts must say which.
+ */
+export const ACTIONS = {
+  send: action('always', 18, ({ producer }) => producer?.send()),
+  reconnect: action('always', 1, ({ producer }) => producer?.disconnect()),
+  join: action('always', 8, ({ subscription }) => subscription?.join()),
+  flow: action('always', 14, ({ consumer }) => consumer?.flow()),
+  ack: action('always', 18, ({ consumer }) => consumer?.ack()),
+  catchUp: action('always', 3, ({ subscription }) => subscription?.behave()),
+  nack: action('always', 3, ({ consumer }) => consumer?.nack()),
+  stall: action('always', 2, ({ consumer }) => consumer?.stall()),
+  leave: action('always', 2, ({ consumer }) => consumer?.leave()),
+  trim: action('always', 4, ({ partition }) => partition?.task('trim', {})),
+  unload: action('always', 1, ({ partition }) => partition?.task('unload', { evenIfDormant: true })),
+
+  begin: action(
+    'transactions',
+    3,
+    ({ workload }) => workload.transactions.length < 2 && new SimulatedTransaction(workload),
+  ),
+  sendIn: action('transactions', 8, ({ transaction, producer }) => transaction && producer.send(transaction)),
+  ackIn: action(
+    'transactions',
+    6,
+    ({ transaction, consumer }) => transaction && consumer?.ackIn(transaction),
+  ),
+  end: action('transactions', 5, ({ workload, random }) => random.pick(workload.transactions)?.end()),
+
+  addReader: action('readers', 3, ({ workload, partition, random }) =>
+    partition?.addReader({
+      isCompacted: workload.has('compaction') && random(2) === 0,
+      startsAtEnd: random(5) === 0,
+    }),
+  ),
+  read: action('readers', 10, ({ reader, random }) => reader?.read(1 + random(4))),
+  dropReader: action('readers', 2, ({ reader }) => reader?.disconnect()),
+  closeReader: action(
+    'readers',
+    1,
+    ({ partition, reader }) => reader?.session && remove(partition.readers, reader).close(),
+  ),
+
+  subscribe: action('subscriptions', 2, ({ partition, random }) =>
+    partition?.addSubscription(random(2) === 0)?.[random.pick(['create', 'join'])](),
+  ),
+  unsubscribe: action('subscriptions', 1, ({ partition, subscription }) => {
+    if (!subscription) return;
+    remove(partition.subscriptions, subscription).end();
+    partition.task('unsubscribe', { subscription: subscription.name, force: true });
+  }),
+
+  compact: action('compaction', 3, ({ partition }) =>
+    partition?.task('compact', {}, () => Object.assign(partition, { isCompactionRequested: true })),
+  ),
+  changePolicy: action('policies', 5, ({ workload, topic, random }) => {
+    const policy = random.pick(policiesOf(workload));
+    setPolicy(
+      workload,
+      random.pick([NAMESPACE, topic]),
+      policy,
+      random.pick([undefined, ...POLICIES[policy].values]),
+    );
+  }),
+  truncate: action('truncation', 1, ({ partition }) => partition && command(partition, 'truncate', {})),
+  skipAll: action(
+    'truncation',
+    1,
+    ({ partition, subscription }) =>
+      subscription && command(partition, 'skipAll', { subscription: subscription.name }),
+  ),
+
+  delete: action('deletes', 1, ({ workload, topic, partition, random }) => {
+    const ended = workload.requests.command(topic, 'delete');
+    const [name, force] = [random.pick([topic, partition?.name.fullName ?? topic]), random(2) === 0];
+    const remove = ({ topics }, found) => topics.delete(found, force);
+    workload.onTopic(
+      `delete ${name}`,
+      name,
+      remove,
+      () => ended(true),
+      () => ended(false),
+    );
+  }),
+  lookUp: action('always', 2, ({ workload, random }) => workload.lookUp(random.pick(workload.topics))),
+  create: action('deletes', 2, ({ workload, random }) => workload.create(random.pick(workload.topics))),
+  grow: action('growth', 2, ({ workload, topic }) => {
+    const grow = ({ topics }, found) =>
+      topics.grow(found, Math.min(found.record.partitions + 1, MAX_PARTITIONS));
+    workload.onTopic(`grow ${topic}`, topic, grow, () => workload.lookUp(topic));
+  }),
+
+  inspect: action('admin', 6, ({ partition, random }) =>
+    partition?.task(
+      ...random.pick([
+        ['stats', {}],
+        ['internalStats', CREATED],
+        ['internalInfo', CREATED],
+        ['subscriptions', {}],
+      ]),
+    ),
+  ),
+  unloadTopic: action('admin', 4, ({ workload, topic }) =>
+    workload.onTopic(`unload ${topic}`, topic, ({ topics }, found) =>
+      topics.onEach(found, 'unload', { evenIfDormant: true }),
+    ),
+  ),
+  // Such a name breaks the strict rules, so admission asks the source topic whether it has that subscription.
+  deadLetter: action('admin', 2, ({ workload, partition, subscription, topic }) => {
+    const name = `${partition?.name.localName ?? topic}-${subscription?.name ?? 'my sub'}-DLQ`;
+    workload.call(`auto-create ${name}`, ({ admission }) =>
+      admission.topic(workload.caller, name, 'produce', 'create'),
+    );
+  }),
+  checkHealth: action('admin', 1, ({ workload }) => workload.call('check health', checkStorage)),
+
+  housekeeping: action('time', 3, ({ clock }) => clock.hastenIntervals()),
+  leap: action('time', 2, ({ workload, clock, random }) => {
+    const durationMs = random.pick([
+      2 * SECOND,
+      70 * SECOND,
+      70 * SECOND,
+      4 * MINUTE,
+      11 * MINUTE,
+      300 * MINUTE,
+    ]);
+    workload.note(`the clock leaps ${durationMs} ms`);
+    clock.leap(durationMs);
+    clock.hastenIntervals();
+  }),
+  wait: action('always', 1, ({ clock, random }) => clock?.pass(random.pick([30, 300, 300, 1200]))),
+
+  crash: action('crashes', 1, ({ workload, fleet, server, random }) => {
+    workload.count('crashes', `${server.id} crashes`);
+    fleet.crash(server, random.pick([0, 0, 0, 1500]));
+  }),
+  restart: action('crashes', 0.5, ({ fleet, server }) => fleet.stop(server, 0)),
+  addBroker: action('cluster', 1, ({ fleet }) => fleet.add()),
+  outage: action('cluster', 1, ({ workload, fleet, server, random }) => {
+    const [durationMs, stalls] = [random.pick([50, 500, 1300]), random(2) === 0];
+    workload.note(`${server.id} is cut off for ${durationMs} ms${stalls ? ', and its calls wait' : ''}`);
+    fleet.cutOff(server, durationMs, stalls);
+  }),
+};
+
+function remove(items, item) {
+  items.splice(items.indexOf(item), 1);
+  return item;
+}
+
+/** A task that may remove messages. */
+function command(partition, task, args) {
+  const ended = partition.workload.requests.command(partition.topic, task);
+  partition.task(
+    task,
+    args,
+    () => ended(true),
+    () => ended(false),
+  );
+}

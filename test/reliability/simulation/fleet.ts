@@ -1,0 +1,109 @@
+import { Broker } from '../../../src/broker/broker.js';
+import { openCluster } from '../../../src/cluster/cluster.js';
+import { Server } from './server.js';
+import { StoreConnection } from './store.js';
+
+const MAX_BROKERS = 3;
+const RETRY_START_MS = 20;
+const REJOIN_MS = 400;
+const PEER_DELAY_MS = 4;
+/** The broker logs some errors and goes on, and these can only be its own mistakes. */
+const PROGRAMMING_ERROR = /Cannot read prop|is not (a function|iterable|defined)|out of range|call stack/;
+
+const copyOf = (value) => JSON.parse(JSON.stringify(value));
+
+/** Starts, stops and crashes the brokers: one standalone, or the real cluster code with its peer calls in process. */
+export class Fleet {
+  #workload;
+  #store;
+  #isCluster;
+  #connections = new Map();
+  #ids = [];
+  #outagesEnd = 0;
+
+  constructor(workload, store) {
+    this.#workload = workload;
+    this.#store = store;
+    this.#isCluster = workload.has('cluster');
+  }
+
+  get isWhole() {
+    return this.#workload.servers.length === this.#ids.length;
+  }
+
+  /** Until the last outage is over, and its broker has had time to join again. */
+  get outageLeftMs() {
+    return Math.max(this.#outagesEnd - this.#store.clock.now, 0);
+  }
+
+  add() {
+    if (this.#ids.length === MAX_BROKERS) return;
+    this.#ids.push(`broker-${this.#ids.length}`);
+    this.#start(this.#ids.at(-1));
+  }
+
+  crash(server, downMs) {
+    if (!server.isAlive) return;
+    this.#connections.get(server).crash();
+    this.#connections.delete(server);
+    this.#workload.crash(server);
+    this.#store.clock.after(downMs, () => this.#start(server.id));
+  }
+
+  /** A clean stop, after which it starts again. */
+  stop(server, downMs) {
+    const exit = () => this.crash(server, downMs);
+    this.#workload.withdraw(server);
+    server.call('stop', (broker) => broker.close(), exit, exit);
+  }
+
+  cutOff(server, durationMs, stalls) {
+    this.#outagesEnd = Math.max(this.#outagesEnd, this.#store.clock.now + durationMs + REJOIN_MS);
+    this.#connections.get(server).cutOff(durationMs, stalls);
+  }
+
+  #start(id) {
+    const workload = this.#workload;
+    const server = new Server(workload, id);
+    const storage = new StoreConnection(this.#store);
+    this.#connections.set(server, storage);
+    const open = async () => {
+      const logger = this.#loggerOf(server);
+      const cluster = this.#isCluster ? await openCluster(storage, workload.settings, logger) : undefined;
+      if (cluster) cluster.peers.call = (member, request) => this.#callPeer(server, member, request);
+      cluster?.lease.on('lost', () => server.dropClients());
+      server.broker = await Broker.open(storage, workload.settings, logger, cluster);
+      server.broker.urls = { serviceUrl: `pulsar://${id}`, webServiceUrl: `http://${id}` };
+      await cluster?.lease.start(server.broker.address);
+    };
+    const started = () => workload.servers.push(server);
+    server.call('start', open, started, () => this.crash(server, RETRY_START_MS));
+  }
+
+  #loggerOf(server) {
+    const log = server.guard((fields, message) => {
+      if (PROGRAMMING_ERROR.test(fields.reason)) throw new Error(`${message}: ${fields.reason}`);
+      this.#workload.trace?.(`${server.id} logs ${message} ${JSON.stringify(fields)}`);
+    });
+    return { debug: log, info: log, warn: log, error: log };
+  }
+
+  #callPeer(caller, { brokerId }, request) {
+    const { clock, random } = this.#store;
+    return new Promise((resolve) => {
+      if (!caller.isAlive) return;
+      const answer = (outcomes) => clock.after(random(PEER_DELAY_MS), () => resolve(copyOf(outcomes)));
+      const fail = ({ message }) =>
+        answer(
+          (request.partitions ?? [0]).map(() => ({
+            error: { code: 'unavailable', message, hasMoved: true },
+          })),
+        );
+      clock.after(random(PEER_DELAY_MS), () => {
+        const peer = this.#workload.servers.find(({ id }) => id === brokerId);
+        if (!peer) return fail({ message: 'The connection was refused' });
+        peer.call(`serve ${request.task}`, ({ tasks }) => tasks.serve(copyOf(request)), answer, fail);
+      });
+    });
+  }
+}

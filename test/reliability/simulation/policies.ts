@@ -1,0 +1,57 @@
+import { changeNamespacePolicies, changeTopicPolicies } from '../../../src/catalog/policies.js';
+import { parseNamespaceName, parseTopicName } from '../../../src/naming/index.js';
+import { NAMESPACE } from './requests.js';
+
+const DEFAULT_NAMESPACE = parseNamespaceName('public/default');
+
+const retention = (minutes) => ({ retentionTimeInMinutes: minutes, retentionSizeInMB: minutes && -1 });
+const quota = (limitSize, limitTime, policy) => ({ limit: limitSize, limitSize, limitTime, policy });
+const inactivity = (inactiveTopicDeleteMode) => ({
+  inactiveTopicDeleteMode,
+  maxInactiveDurationSeconds: 5,
+  deleteWhileInactive: true,
+});
+
+/** The policies by their stored names: the feature that sets each, and its values. partition.ts says what they allow. */
+export const POLICIES = {
+  compaction_threshold: { feature: 'compaction', values: [1, 400, 1e9, 1e9, 0] },
+  retention_policies: { feature: 'retention', values: [0, 1, 10, -1].map(retention) },
+  message_ttl_in_seconds: { feature: 'ttl', values: [0, 1, 60, 3600] },
+  backlog_quota_map: {
+    feature: 'quotas',
+    values: [
+      { destination_storage: quota(300, -1, 'consumer_backlog_eviction') },
+      { message_age: quota(-1, 30, 'consumer_backlog_eviction') },
+      { destination_storage: quota(300, -1, 'producer_exception') },
+    ],
+  },
+  inactive_topic_policies: {
+    feature: 'deletes',
+    values: ['delete_when_no_subscriptions', 'delete_when_subscriptions_caught_up'].map(inactivity),
+  },
+  // It removes nothing, so it changes the rules under every feature and excuses no loss.
+  max_producers_per_topic: { feature: 'policies', values: [100, 200] },
+};
+
+export function policiesOf(workload) {
+  return Object.keys(POLICIES).filter((name) => workload.has(POLICIES[name].feature));
+}
+
+/** An undefined value removes it. */
+export function setPolicy(workload, scope, policy, value, isBeforeAnyTopic = false) {
+  // A standalone's topics have a new threshold when the change is answered, and it starts no work that removes.
+  const isPrompt = isBeforeAnyTopic || (policy === 'compaction_threshold' && !workload.has('cluster'));
+  const ended = workload.requests.change(scope, policy, value, isPrompt);
+  const change = ({ siblings }) => ({ ...siblings, [policy]: value });
+  const set = ({ catalog }) =>
+    scope === NAMESPACE
+      ? catalog.transact((transaction) => changeNamespacePolicies(transaction, DEFAULT_NAMESPACE, change))
+      : changeTopicPolicies(catalog, parseTopicName(scope), false, change);
+  const name = `set ${policy} of ${String(scope)} to ${JSON.stringify(value)}`;
+  workload.call(
+    name,
+    set,
+    () => ended(true),
+    () => ended(false),
+  );
+}

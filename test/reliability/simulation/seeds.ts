@@ -1,0 +1,25 @@
+import { featuresOf, simulate } from './simulate.js';
+
+/** The seeds of `17` or `0-49999`. */
+export function* seedsIn(range) {
+  const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
+  if (first === undefined || Number(last) < Number(first))
+    throw new Error(`Seeds are a number or a range such as 0-49999, not '${range}'`);
+  for (let seed = Number(first); seed <= Number(last); seed++) yield seed;
+}
+
+/** Runs them all, and adds their counts up. `failed` gets the error of each seed that breaks a promise. */
+export async function runSeeds(seeds, failed, trace = undefined) {
+  const totals = { seeds: 0, failures: 0 };
+  for (const seed of seeds) {
+    totals.seeds++;
+    try {
+      const { counts } = await simulate(seed, trace);
+      for (const name in counts) totals[name] = (totals[name] ?? 0) + counts[name];
+    } catch (error) {
+      totals.failures++;
+      failed(error, featuresOf(seed));
+    }
+  }
+  return totals;
+}

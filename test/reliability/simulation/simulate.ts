@@ -1,0 +1,204 @@
+import { setImmediate as realTurn } from 'node:timers/promises';
+import { checkStorage } from '../../../src/broker/admin/health.js';
+import { lastMessageOf } from '../../../src/broker/last-message.js';
+import { FEATURES } from './actions.js';
+import { Clock } from './clock.js';
+import { Fleet } from './fleet.js';
+import { POLICIES, policiesOf, setPolicy } from './policies.js';
+import { seededRandom } from './random.js';
+import { SimulatedReader } from './reader.js';
+import { NAMESPACE } from './requests.js';
+import { StorageWatcher } from './storage-watcher.js';
+import { Store } from './store.js';
+import { NO_RECENT_TAIL, Workload } from './workload.js';
+
+const STEPS = 150;
+/** How long anything may take once the faults are over. */
+const PATIENCE_MS = 40_000;
+const LEASE_MS = 1000;
+/** By then every broker has heard of a change to the catalog. */
+const CHANGE_FEED_MS = 400;
+
+export function featuresOf(seed) {
+  const random = seededRandom(~seed);
+  return Object.keys(FEATURES).filter((feature) => random(100) < FEATURES[feature]);
+}
+
+/** One seed's run: a start, random steps with faults, and then a healing in which every promise comes due. */
+class Simulation {
+  constructor(seed, trace) {
+    const random = seededRandom(seed);
+    const { pick } = random;
+    this.clock = new Clock(random, pick([0.02, 0.5, 3]));
+    const settings = {
+      clusterLeaseMillis: LEASE_MS,
+      dispatchThrottlingRatePerSubscriptionInMsg: pick([20, 0, 0, 0, 0]),
+      keepMessagesWithoutSubscription: random(8) > 0,
+      retentionCheckIntervalInSeconds: pick([1, 30, 30]),
+      brokerDeleteInactivePartitionedTopicMetadataEnabled: random(2) === 0,
+      ...pick([
+        {},
+        NO_RECENT_TAIL,
+        NO_RECENT_TAIL,
+        { ...NO_RECENT_TAIL, managedLedgerMaxEntriesPerLedger: 3 },
+      ]),
+    };
+    this.workload = new Workload(random, featuresOf(seed), settings, this.clock);
+    this.workload.trace = trace && ((event) => trace(`${this.clock.now.toFixed(1).padStart(8)} ${event}`));
+    this.store = new Store(this.clock, random, new StorageWatcher(this.workload), pick([0, 1, 3]));
+    this.fleet = new Fleet(this.workload, this.store);
+    trace?.(`${featuresOf(seed).join(' ')} ${JSON.stringify(settings)}`);
+  }
+
+  async run() {
+    const { workload } = this;
+    await this.#start();
+    await this.#takeSteps();
+    await this.#endFaults();
+    const histories = await workload.heal(this.#patience());
+    if (workload.has('compaction')) await this.#checkCompactedViews();
+    await this.#stop();
+    const counts = { ...workload.counts };
+    for (const history of histories)
+      for (const name in history) counts[name] = (counts[name] ?? 0) + history[name];
+    return { counts, fingerprint: workload.fingerprint };
+  }
+
+  /** Waits ever longer, so that what is quick costs little and what is stuck does too. */
+  #patience() {
+    const start = this.clock.now;
+    return async () => {
+      await this.clock.pass(Math.min(10 + (this.clock.now - start) / 4, 500));
+      return this.clock.now - start < PATIENCE_MS;
+    };
+  }
+
+  #callsEnded() {
+    const { workload, fleet } = this;
+    return workload.until(
+      'a broker does not start',
+      this.#patience(),
+      () => fleet.isWhole && workload.calls.size === 0,
+    );
+  }
+
+  async #start() {
+    const { workload, fleet } = this;
+    const { random } = workload;
+    fleet.add();
+    if (workload.has('cluster')) fleet.add();
+    await this.#callsEnded();
+    for (const policy of policiesOf(workload))
+      if (random(2)) setPolicy(workload, NAMESPACE, policy, random.pick(POLICIES[policy].values), true);
+    await this.#callsEnded();
+    for (const topic of workload.topics.slice(random(2))) workload.create(topic);
+    await this.#callsEnded();
+  }
+
+  async #takeSteps() {
+    const { workload, store, clock, fleet } = this;
+    const { random } = workload;
+    if (workload.has('logFaults')) store.logFaultEvery = random.pick([100, 25]);
+    if (workload.has('catalogFaults')) store.catalogFaultEvery = random.pick([100, 25]);
+    const longestPauseMs = random.pick([3, 6, 12]) * (workload.has('cluster') ? 2 : 1);
+    for (let step = 0; step < STEPS; step++) {
+      if (workload.servers.length === 0)
+        await workload.until('no broker starts', this.#patience(), () => workload.servers.length > 0);
+      const waiting = workload.step(fleet);
+      if (waiting instanceof Promise) await waiting;
+      else if (random(3) > 0) await clock.pass(random(longestPauseMs));
+    }
+  }
+
+  async #endFaults() {
+    const { workload, store } = this;
+    workload.note('the faults end');
+    store.logFaultEvery = 0;
+    store.catalogFaultEvery = 0;
+    await this.clock.pass(this.fleet.outageLeftMs);
+    await this.#callsEnded();
+    // A policy could hold up or remove the messages that are to show progress.
+    const inTheWay = workload.requests.inForce(['message_ttl_in_seconds', 'backlog_quota_map']);
+    for (const [scope, policy] of inTheWay) setPolicy(workload, scope, policy, undefined);
+    workload.call('check health', checkStorage);
+    for (const topic of workload.topics) workload.lookUp(topic);
+    await this.#callsEnded();
+    if (inTheWay.length > 0) await this.clock.pass(CHANGE_FEED_MS);
+  }
+
+  /** Compacts each log to its end, and reads the view as an application does: up to the last id that it is given. */
+  async #checkCompactedViews() {
+    const { workload } = this;
+    for (const partition of [...workload.partitions]) {
+      const { log } = partition.history;
+      const until = (what, act, isDone) => {
+        const wait = this.#patience();
+        const retry = () => {
+          if (workload.calls.size === 0) act();
+          return wait();
+        };
+        return workload.until(what, retry, isDone);
+      };
+      await until(
+        'a compaction does not end',
+        () => partition.task('compact', {}),
+        () => log.compactedTo === log.entries.length,
+      );
+      let isCompacting = true;
+      const askStatus = () =>
+        partition.use(
+          workload.serverFor(partition),
+          'get the status',
+          ({ compaction }) => compaction.status,
+          ({ status }) => {
+            isCompacting = status === 'RUNNING';
+          },
+        );
+      await until('a compaction does not end', askStatus, () => !isCompacting);
+      const reader = new SimulatedReader(partition, workload.uniqueName('view'), { isCompacted: true });
+      let last = Infinity;
+      const read = () => {
+        reader.read(Infinity);
+        if (last !== Infinity) return;
+        partition.use(
+          workload.serverFor(partition),
+          'get the last id',
+          (topic) => lastMessageOf(topic, true),
+          (found) => {
+            last = found?.offset ?? -1;
+          },
+        );
+      };
+      await until('the compacted view does not end', read, () => (reader.offsets.at(-1) ?? -1) >= last);
+      log.checkView(reader.offsets);
+      workload.count('views');
+    }
+  }
+
+  async #stop() {
+    const { workload } = this;
+    for (const partition of workload.partitions) partition.task('trim', {});
+    await this.#callsEnded();
+    for (const server of workload.servers) server.call('stop', (broker) => broker.close());
+    await this.#callsEnded();
+  }
+}
+
+/** Resolves to counts of what happened, and a fingerprint of it. `trace` gets a line for each event. */
+export async function simulate(seed, trace = undefined) {
+  const simulation = new Simulation(seed, trace);
+  // Node would end a broker's process for one.
+  const onRejection = simulation.workload.guard((cause) => {
+    throw new Error(`unhandled rejection: ${cause?.message}`, { cause });
+  });
+  process.on('unhandledRejection', onRejection);
+  try {
+    const result = await simulation.clock.inside(() => simulation.run()).finally(() => realTurn());
+    simulation.workload.throwIfFailed();
+    return result;
+  } catch (cause) {
+    throw new Error(`Seed ${seed}: ${cause.message}`, { cause });
+  } finally {
+    process.off('unhandledRejection', onRejection);
+  }
+}

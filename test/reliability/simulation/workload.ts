@@ -1,0 +1,254 @@
+import { GemingaError } from '../../../src/base/errors.js';
+import { COMPACTION_SUBSCRIPTION } from '../../../src/broker/compaction/topic-compaction.js';
+import { partitionsOf } from '../../../src/catalog/topics.js';
+import { defaultSettings } from '../../../src/settings/definitions.js';
+import { Calls } from '../history.js';
+import { ACTIONS } from './actions.js';
+import { SimulatedPartition } from './partition.js';
+import { Requests } from './requests.js';
+
+const DEFAULTS = defaultSettings();
+export const NO_RECENT_TAIL = {
+  managedLedgerMaxEntriesPerLedger: 0,
+  managedLedgerMinLedgerRolloverTimeMinutes: 0,
+};
+
+/** Seeded clients and an operator, below the brokers' doors. They outlive crashes, and keep a history of each log. */
+export class Workload {
+  caller = { door: 'binary', address: 'client:1', clientVersion: 'simulated' };
+  topics = ['first', 'second'];
+  /** Those that take calls. */
+  servers = [];
+  partitions = [];
+  transactions = [];
+  coordinator = { ownerId: undefined };
+  calls = new Calls();
+  maxMessageBytes = 20;
+  /** How often the rarer things happened. */
+  counts = {};
+  /** A hash of every call, answer and delivery, in order. */
+  fingerprint = 0;
+  /** Gets a line for each of those, if it is set. */
+  trace = undefined;
+  #features;
+  #actions;
+  #knownLogs = new Set();
+  #named = 0;
+  #failure = undefined;
+
+  constructor(random, features, settings = {}, clock = undefined) {
+    Object.assign(this, { random, clock });
+    this.#features = new Set(['always', ...features]);
+    this.#actions = Object.values(ACTIONS).flatMap(({ feature, weight, run }) =>
+      this.has(feature) ? Array(2 * weight).fill(run) : [],
+    );
+    this.topicsWithDelays = this.topics.filter(() => random(3) === 0);
+    const noteReleases = () => this.partitions.map((partition) => partition.noteReleases());
+    this.requests = new Requests(this.has('cluster'), () => clock?.now, noteReleases);
+    // A consumer at such a limit could hold nothing but halves of chunked messages.
+    const unackedLimit = (low) => (this.has('chunks') ? 1000 : random.pick([low, 1000]));
+    this.settings = {
+      ...DEFAULTS,
+      transactionCoordinatorEnabled: this.has('transactions'),
+      brokerDeduplicationEnabled: random(2) === 0,
+      brokerDeduplicationProducerInactivityTimeoutMinutes: 1e6,
+      maxUnackedMessagesPerConsumer: unackedLimit(4),
+      maxUnackedMessagesPerSubscription: unackedLimit(9),
+      ...settings,
+    };
+  }
+
+  has(feature) {
+    return this.#features.has(feature);
+  }
+
+  note(event) {
+    let hash = this.fingerprint;
+    for (let index = 0; index < event.length; index++)
+      hash = (Math.imul(hash, 31) + event.charCodeAt(index)) | 0;
+    this.fingerprint = hash;
+    this.trace?.(event);
+  }
+
+  count(name, event = name) {
+    this.counts[name] = (this.counts[name] ?? 0) + 1;
+    this.note(event);
+  }
+
+  /** The space makes a dead-letter topic's name break the strict rules. */
+  uniqueName(kind) {
+    return `${kind} ${++this.#named}`;
+  }
+
+  clientInfo(name) {
+    return {
+      name,
+      address: 'client:1',
+      clientVersion: 'simulated',
+      connectedSince: Date.now(),
+      metadata: {},
+    };
+  }
+
+  /** Makes a callback whose failure the broker cannot swallow. */
+  guard(callback) {
+    return (...values) => {
+      try {
+        callback(...values);
+      } catch (error) {
+        this.trace?.(`FAILED: ${error.message}`);
+        this.#failure ??= error;
+      }
+    };
+  }
+
+  throwIfFailed() {
+    if (this.#failure) throw this.#failure;
+  }
+
+  /** The broker that was last named as its owner, or else any. */
+  serverFor({ ownerId }) {
+    return this.servers.find(({ id }) => id === ownerId) ?? this.random.pick(this.servers);
+  }
+
+  /** Calls any broker. */
+  call(name, operation, succeeded, failed) {
+    const server = this.random.pick(this.servers);
+    if (server) server.call(name, operation, succeeded, failed);
+    else failed?.(new GemingaError('unavailable', 'No broker is up'));
+  }
+
+  /** Runs an operation on a topic as admission finds it. */
+  onTopic(name, topic, operation, succeeded, failed) {
+    const run = async (broker) =>
+      operation(broker, await broker.admission.topic(this.caller, topic, 'admin'));
+    this.call(name, run, succeeded, failed);
+  }
+
+  /** Creates it if need be, as a client's first use does. */
+  lookUp(topic) {
+    const admit = ({ admission }) => admission.topic(this.caller, topic, 'produce', 'create');
+    this.call(`look up ${topic}`, admit, (found) => this.#adopt(topic, found));
+  }
+
+  create(topic) {
+    const request = { partitions: this.has('growth') ? this.random(3) : 0, properties: {} };
+    const create = ({ admission }) => admission.createTopic(this.caller, topic, request);
+    this.call(`create ${topic}`, create, (found) => this.#adopt(topic, found));
+  }
+
+  logsDropped(logIds) {
+    for (const logId of logIds) this.#knownLogs.add(logId);
+    for (const partition of this.partitions.filter(({ logId }) => logIds.includes(logId))) {
+      this.count('deletions', `log ${partition.logId} is dropped`);
+      this.partitions.splice(this.partitions.indexOf(partition), 1);
+      this.requests.topicDeleted(partition.topic);
+      partition.end();
+    }
+  }
+
+  /** It gets no more calls. */
+  withdraw(server) {
+    this.servers = this.servers.filter((each) => each !== server);
+  }
+
+  crash(server) {
+    this.withdraw(server);
+    server.crash();
+    for (const { history } of this.partitions) history.disconnect();
+  }
+
+  /** Takes one action. If that lets time pass, it returns a promise. */
+  step(fleet) {
+    this.throwIfFailed();
+    this.requests.dropLapsed();
+    const { random, clock } = this;
+    const { pick } = random;
+    const partition = pick(this.partitions);
+    const subscription = partition && pick(partition.subscriptions);
+    const clients = partition && {
+      producer: pick(partition.producers),
+      reader: pick(partition.readers),
+      consumer: subscription && pick(subscription.consumers.filter(({ session }) => session)),
+      transaction: pick(this.transactions.filter((each) => each.takesWorkOn(partition))),
+    };
+    const topic = partition?.topic ?? pick(this.topics);
+    const server = pick(this.servers);
+    return pick(this.#actions)({
+      workload: this,
+      random,
+      clock,
+      fleet,
+      server,
+      topic,
+      partition,
+      subscription,
+      ...clients,
+    });
+  }
+
+  /** Waits until `isDone`. `wait` lets the brokers work, and is false to give up, which blames any call still open. */
+  async until(what, wait, isDone) {
+    for (;;) {
+      this.throwIfFailed();
+      if (isDone()) return;
+      if (await wait()) continue;
+      this.calls.check();
+      throw new Error(`no progress: ${what}`);
+    }
+  }
+
+  /** Clients behave from here on, and everything must drain. Returns the counts of each history. */
+  async heal(wait) {
+    for (const partition of this.partitions) {
+      if (partition.subscriptions.length === 0) partition.addSubscription();
+      partition.history.heal();
+    }
+    const isEstablished = ({ consumers }) => consumers.some(({ session }) => session);
+    const behave = () => {
+      for (const transaction of [...this.transactions]) transaction.end();
+      for (const partition of this.partitions) partition.behave();
+      return wait();
+    };
+    await this.until('a consumer cannot subscribe', behave, () =>
+      this.partitions.every(({ subscriptions }) => subscriptions.every(isEstablished)),
+    );
+    for (const { producers } of this.partitions) for (const producer of producers) producer.sendLast();
+    const busy = () =>
+      this.transactions.length > 0
+        ? 'a transaction'
+        : this.partitions.find((each) => each.busyClient)?.busyClient;
+    await this.until(
+      'draining',
+      async () => (await behave()) || this.#blame(busy()),
+      () => !busy(),
+    );
+    return this.partitions.map(({ history }) => history.check());
+  }
+
+  /** The checker's rules come first, since they say more. */
+  #blame(stuckClient) {
+    this.throwIfFailed();
+    this.calls.check();
+    for (const { history } of this.partitions) if (history.owed() > 0) history.check();
+    throw new Error(`no progress: ${stuckClient} is stuck`);
+  }
+
+  #adopt(topic, found) {
+    for (const [index, address] of partitionsOf(found).entries()) {
+      if (this.#knownLogs.has(address.logId)) continue;
+      this.#knownLogs.add(address.logId);
+      const growth = found.record.growths?.findLast(({ firstPartition }) => firstPartition <= index);
+      const seeds = (growth?.subscriptions ?? [])
+        .map(({ name }) => name)
+        .filter((name) => name !== COMPACTION_SUBSCRIPTION);
+      const partition = new SimulatedPartition(this, topic, address, seeds);
+      this.partitions.push(partition);
+      if (growth) this.count('growths');
+      // Topics with no subscription at all come with the features that bear on them.
+      const mayBeBare = this.has('subscriptions') || this.has('readers');
+      const count = growth ? 0 : this.random.pick(mayBeBare ? [0, 0, 1, 2] : [1, 2]);
+      for (let made = 0; made < count; made++) partition.addSubscription().create();
+    }
+  }
+}
