@@ -40,6 +40,46 @@ test('maxTopicsPerNamespace counts partitions, on every way in', async () => {
   );
 });
 
+test('maxTopicsPerNamespace follows deletions, and topics that were made while it was off', async () => {
+  const { admin, set } = await withStoppedClock();
+  const create = async (name) => (await admin.put(topicPath(name))).status;
+  await set(`${NAMESPACE}/maxTopicsPerNamespace`, 2);
+  expect([await create('a'), await create('b')]).toEqual([204, 412]);
+  await admin.delete(topicPath('a'));
+  expect([await create('b'), await create('c')]).toEqual([204, 412]);
+  await admin.delete(`${NAMESPACE}/maxTopicsPerNamespace`);
+  expect(await create('c')).toBe(204);
+  await set(`${NAMESPACE}/maxTopicsPerNamespace`, 4);
+  expect([await create('d'), await create('e')]).toEqual([204, 412]);
+});
+
+test.each([
+  ['maxSameAddressProducersPerTopic', (client, topic) => client.producer(topic), 'ProducerBusy'],
+  [
+    'maxSameAddressConsumersPerTopic',
+    (client, topic) => client.consumer(topic, { type: 'Shared' }),
+    'ConsumerBusy',
+  ],
+])('%s counts over all connections from an address', async (setting, attach, code) => {
+  const { broker, client } = await withStoppedClock({ [setting]: 1 });
+  const other = await wireClient(broker);
+  const first = await attach(client, 'x');
+  await expect(attach(other, 'x')).rejects.toMatchObject(refusal(code, 'max same address'));
+  await attach(other, 'y');
+  await first.close();
+  await attach(other, 'x');
+});
+
+test('strictlyVerifySubscriptionName refuses an odd name for a new subscription alone', async () => {
+  const { client, admin, set } = await withStoppedClock();
+  await (await shared(client, 'old one')).close();
+  await set('brokers/configuration/strictlyVerifySubscriptionName/true');
+  await expect(shared(client, 'new one')).rejects.toThrow('strictlyVerifySubscriptionName');
+  expect((await admin.put(`${TOPIC}/subscription/a%2Fb`)).status).toBe(400);
+  await shared(client, 'old one');
+  await shared(client, 'a-Z_0=:.');
+});
+
 test.each([
   ['maxUnackedMessagesOnConsumer', 4],
   ['maxUnackedMessagesOnSubscription', 2],

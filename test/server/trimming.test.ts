@@ -7,6 +7,13 @@ import { numbered } from '../support/wire-client.js';
 
 const NO_TAIL = { retentionCheckIntervalInSeconds: 1, managedLedgerMaxEntriesPerLedger: 0 };
 
+/** A reader that polled would hold back the very trim that it waits for. */
+async function trimmedTo(admin, entries) {
+  await expect
+    .poll(async () => (await admin.get(`${topicPath('x')}/internalStats`)).body.numberOfEntries)
+    .toBe(entries);
+}
+
 function megabytesIn(directory) {
   const sizes = readdirSync(directory, { recursive: true }).map(
     (name) => statSync(join(directory, name), { throwIfNoEntry: false })?.size ?? 0,
@@ -15,20 +22,22 @@ function megabytesIn(directory) {
 }
 
 test('trimming stops at the slowest subscription, keeps the recent tail, and spares a topic with none', async () => {
-  const { client } = await connected({ ...NO_TAIL, managedLedgerMaxEntriesPerLedger: 3 });
+  const { client, admin } = await connected({ ...NO_TAIL, managedLedgerMaxEntriesPerLedger: 3 });
   const [quick, slow] = [await client.consumer('x'), await client.consumer('x', { subscription: 'slow' })];
   await (await client.producer('unsubscribed')).sendAll(numbered(10));
   const ids = await (await client.producer('x')).sendAll(numbered(10));
   await quick.ackCumulative(ids[9]);
   await slow.ack([...ids.slice(0, 4), ids[5]]);
-  await expect.poll(() => readAll(client)).toEqual(numbered(6, 4));
+  await trimmedTo(admin, 6);
+  expect(await readAll(client)).toEqual(numbered(6, 4));
   await slow.ackCumulative(ids[9]);
-  await expect.poll(() => readAll(client)).toEqual(numbered(3, 7));
+  await trimmedTo(admin, 3);
+  expect(await readAll(client)).toEqual(numbered(3, 7));
   expect(await readAll(client, 'unsubscribed')).toEqual(numbered(10));
 });
 
 test('a busy topic is trimmed as it fills, as far as it is acknowledged, with no housekeeping', async () => {
-  const { client } = await connected({
+  const { client, admin } = await connected({
     ...NO_TAIL,
     retentionCheckIntervalInSeconds: 3600,
     backlogQuotaCheckIntervalInSeconds: 3600,
@@ -46,11 +55,12 @@ test('a busy topic is trimmed as it fills, as far as it is acknowledged, with no
   };
   expect(await firstReadable()).toBe('0');
   await producer.sendAll(Array(33).fill(Buffer.alloc(1 << 20)));
-  await expect.poll(firstReadable).toBe('7');
+  await trimmedTo(admin, 36);
+  expect(await firstReadable()).toBe('7');
 });
 
 test('retention keeps acknowledged messages up to its size', async () => {
-  const { client } = await connected({
+  const { client, admin } = await connected({
     ...NO_TAIL,
     defaultRetentionTimeInMinutes: -1,
     defaultRetentionSizeInMB: 1,
@@ -58,7 +68,8 @@ test('retention keeps acknowledged messages up to its size', async () => {
   const consumer = await client.consumer('x');
   const ids = await (await client.producer('x')).sendAll(numbered(6).map((digit) => digit.repeat(300_000)));
   await consumer.ackCumulative(ids[5]);
-  await expect.poll(async () => (await readAll(client)).map((value) => value[0])).toEqual(['3', '4', '5']);
+  await trimmedTo(admin, 3);
+  expect((await readAll(client)).map((value) => value[0])).toEqual(['3', '4', '5']);
 });
 
 test('the disk comes back after a restart with the topic untouched, and its ids go on', async () => {
