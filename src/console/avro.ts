@@ -1,3 +1,5 @@
+import { parseCommentedJson } from '../base/commented-json.js';
+
 const MAX_DEPTH = 64;
 const MAX_VALUES = 100_000;
 
@@ -130,7 +132,7 @@ function namespaceOf({ name = '', namespace }: AvroType, outer: string): string 
 
 /** Throws if the bytes do not fit the schema. Bytes come as hexadecimal, and a long beyond 2^53 as text. */
 export function decodeAvro(schemaText: string, bytes: Uint8Array): unknown {
-  const schema: AvroSchema = JSON.parse(schemaText);
+  const schema = parseCommentedJson(schemaText) as AvroSchema;
   const reader = new AvroReader(bytes);
   reader.define(schema, '', 0);
   const value = reader.read(schema, '', 0);

@@ -1,29 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { SCHEMA_TYPES } from '../../src/catalog/schemas/schema.js';
 import { message } from '../../src/protocol/codec.js';
 import { adminOf } from '../support/admin.js';
 import { connected, topicPath } from '../support/connected.js';
 import { adminCliOf } from '../support/run-cli.js';
 import { scratchDirectory, testBroker } from '../support/test-broker.js';
 import { upgradeAnswer } from '../support/websocket-client.js';
+import { avro, field, holding, pathOf, record, typed, versionOf, wire } from './definitions.js';
 
 const NAMESPACE = 'namespaces/public/default';
-const pathOf = (topic, rest = 'schema') => `schemas/public/default/${topic}/${rest}`;
-
-const record = (fields, name = 'Order') => ({ type: 'record', name, fields });
-const field = (name, type, more = {}) => ({ name, type, ...more });
-const typed = (type, definition?, properties = {}) => ({
-  type,
-  schema: definition === undefined ? '' : JSON.stringify(definition),
-  properties,
-});
-const avro = (...fields) => typed('AVRO', record(fields));
-const holding = (type) => avro(field('a', type));
-const wire = ({ type, schema }) => ({
-  schema: { name: 's', type: SCHEMA_TYPES.indexOf(type), data: Buffer.from(schema) },
-});
-const versionOf = ({ success }) => Number(success.schemaVersion.readBigInt64BE());
 const refusal = (reason) => ({ code: 'IncompatibleSchema', message: expect.stringMatching(reason) });
 
 const ID = field('id', 'int');

@@ -7,7 +7,14 @@ const PRIMITIVES = ['null', 'boolean', 'int', 'long', 'float', 'double', 'bytes'
 const NAME = /^[\p{L}_$][\p{L}\p{Nd}_$]*$/u;
 const TYPE_KEYS = 'type name namespace doc aliases fields items values size symbols'.split(' ');
 const FIELD_KEYS = 'type name doc aliases order'.split(' ');
+const ORDERS = ['ascending', 'descending', 'ignore'];
 const MAX_NAME_LENGTH = 1024;
+const MAX_FIXED_SIZE = 2 ** 31 - 9;
+/** Java reads a name in 16-bit units, and takes neither half of a pair for a letter. */
+const SURROGATE = /[\ud800-\udfff]/;
+/** What Java's `Double.parseDouble` takes. */
+const NUMBER_TEXT =
+  /^[+-]?(NaN|Infinity|((\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|0[xX](\p{AHex}+(\.\p{AHex}*)?|\.\p{AHex}+)[pP][+-]?\d+)[fFdD]?)$/u;
 
 type Json = Record<string, unknown>;
 
@@ -17,11 +24,11 @@ interface Named {
   readonly aliases: readonly string[];
 }
 
-interface AvroField extends Named {
+export interface AvroField extends Named {
   readonly type: AvroNode;
   readonly hasDefault: boolean;
   readonly order: string;
-  readonly attributes: unknown;
+  readonly attributes: { readonly default?: unknown };
 }
 
 export type AvroRecord = Named & { readonly kind: 'record'; readonly fields: readonly AvroField[] };
@@ -54,22 +61,25 @@ function qualified(name: string, namespace: string): string {
   return invalidSchema(`the name ${quoted(fullName)} is longer than ${MAX_NAME_LENGTH} characters`);
 }
 
-function checkedName(name: unknown, of: string): string {
-  if (typeof name !== 'string') invalidSchema(`${of} has no name`);
-  return NAME.test(name) ? name : invalidSchema(`${quoted(name)} is not a legal name for ${of}`);
-}
-
 function strings(list: unknown, what: string): string[] {
   if (Array.isArray(list) && list.every((each) => typeof each === 'string')) return list;
   return invalidSchema(`${what} must be a list of strings`);
 }
 
-function checkDistinct(names: readonly string[], where: string): void {
+/** Names the first that comes twice. */
+export function repetition(names: readonly string[], where: string): string | undefined {
   const seen = new Set<string>();
-  for (const name of names) {
-    if (seen.has(name)) invalidSchema(`${where} has ${quoted(name)} twice`);
-    seen.add(name);
-  }
+  const twice = names.find((name) => seen.size === seen.add(name).size);
+  return twice === undefined ? undefined : `${where} has ${quoted(twice)} twice`;
+}
+
+function checkDistinct(names: readonly string[], where: string): void {
+  const problem = repetition(names, where);
+  if (problem) invalidSchema(problem);
+}
+
+export function isFloating({ kind }: AvroNode): boolean {
+  return kind === 'float' || kind === 'double';
 }
 
 function sortedByKey(value: unknown, leftOut: readonly string[] = []): unknown {
@@ -80,8 +90,10 @@ function sortedByKey(value: unknown, leftOut: readonly string[] = []): unknown {
 }
 
 /** The same for two types that differ only in layout, documentation and aliases. */
-export function canonicalText(node: AvroNode): string {
+export function canonicalText(node: AvroNode, { withEnumDefaults = true } = {}): string {
   return JSON.stringify(node, function (this: Json, key, value) {
+    if (!withEnumDefaults && key === 'attributes' && this.kind === 'enum')
+      return sortedByKey(value, ['default']);
     return key === 'aliases' && ('kind' in this || 'hasDefault' in this) ? undefined : value;
   });
 }
@@ -89,20 +101,26 @@ export function canonicalText(node: AvroNode): string {
 /** A parsed and checked Avro schema. As in Pulsar, a default need not be of its field's type. */
 export class AvroSchema {
   readonly root: AvroType;
-  readonly #named = new Map<string, NamedAvroType>();
+  /** A reason to refuse it as a new schema. A stored one may have such a flaw, and must still be compared. */
+  flaw: string | undefined;
+  hasAliases = false;
+  readonly unions: (readonly AvroNode[])[] = [];
+  readonly named = new Map<string, NamedAvroType>();
+  /** The names whose definitions have begun. */
+  readonly #begun = new Set<string>();
   readonly #references: { reference: Reference; given: string }[] = [];
-  readonly #unions: (readonly AvroNode[])[] = [];
 
   constructor(json: unknown) {
     const root = this.#parse(json, '');
     for (const { reference, given } of this.#references) {
-      if (this.#named.has(reference.name)) continue;
-      reference.name = this.#named.has(given)
+      if (this.named.has(reference.name)) continue;
+      reference.name = this.named.has(given)
         ? given
         : invalidSchema(`the type ${quoted(given)} is not defined`);
+      this.flaw ??= `the type ${quoted(given)} has no namespace, so it must be defined before a namespace uses it`;
     }
-    for (const branches of this.#unions)
-      checkDistinct(
+    for (const branches of this.unions)
+      this.flaw ??= repetition(
         branches.map((branch) => ('name' in branch ? branch.name : branch.kind)),
         'a union',
       );
@@ -110,14 +128,14 @@ export class AvroSchema {
   }
 
   resolve(node: AvroNode): AvroType {
-    return node.kind === 'reference' ? (this.#named.get(node.name) as NamedAvroType) : node;
+    return node.kind === 'reference' ? (this.named.get(node.name) as NamedAvroType) : node;
   }
 
   #parse(json: unknown, namespace: string): AvroNode {
     if (Array.isArray(json)) {
       if (json.some(Array.isArray)) invalidSchema('a union holds another union');
       const branches = json.map((branch) => this.#parse(branch, namespace));
-      this.#unions.push(branches);
+      this.unions.push(branches);
       return { kind: 'union', branches };
     }
     const definition = typeof json === 'string' ? { type: json } : json;
@@ -127,23 +145,25 @@ export class AvroSchema {
     const attributes = sortedByKey(definition, TYPE_KEYS);
     const primitive = PRIMITIVES.find((kind) => kind === type);
     if (primitive) return { kind: primitive, attributes };
-    if (type === 'array' || type === 'map') {
+    if (isObject(json) && (type === 'array' || type === 'map')) {
       const key = type === 'array' ? 'items' : 'values';
       if (!(key in definition)) invalidSchema(`a type ${quoted(type)} has no ${key}`);
       return { kind: type, element: this.#parse(definition[key], namespace), attributes };
     }
     if (isObject(json) && ['record', 'error', 'enum', 'fixed'].includes(type))
       return this.#register({ ...this.#parseNamed(json, namespace), attributes });
-    const reference: Reference = { kind: 'reference', name: qualified(type, namespace) };
+    const name = qualified(type, namespace);
+    const isEarlierOutside = !this.#begun.has(name) && this.#begun.has(type);
+    const reference: Reference = { kind: 'reference', name: isEarlierOutside ? type : name };
     this.#references.push({ reference, given: type });
     return reference;
   }
 
   /** Some clients repeat a definition where they could name it. */
   #register(type: NamedAvroType & AvroType): AvroNode {
-    const earlier = this.#named.get(type.name);
+    const earlier = this.named.get(type.name);
     if (!earlier) {
-      this.#named.set(type.name, type);
+      this.named.set(type.name, type);
       return type;
     }
     if (canonicalText(earlier) !== canonicalText(type))
@@ -151,16 +171,36 @@ export class AvroSchema {
     return { kind: 'reference', name: type.name };
   }
 
+  #checkedName(name: unknown, of: string): string {
+    if (typeof name !== 'string') invalidSchema(`${of} has no name`);
+    if (NAME.test(name) && !SURROGATE.test(name)) return name;
+    const reason = `${quoted(name)} is not a legal name for ${of}`;
+    this.flaw ??= NAME.test(name) ? reason : invalidSchema(reason);
+    return name;
+  }
+
+  #aliases({ aliases = [] }: Json): string[] {
+    if (aliases === null) this.flaw ??= 'aliases must be a list of strings';
+    const names = strings(aliases ?? [], 'aliases');
+    this.hasAliases ||= names.length > 0;
+    return names;
+  }
+
   #parseNamed(json: Json, enclosing: string): NamedAvroType {
     const of = `a type '${json.type}'`;
     if (typeof json.name !== 'string') invalidSchema(`${of} has no name`);
     const name = qualified(json.name, typeof json.namespace === 'string' ? json.namespace : enclosing);
-    const namespace = name.slice(0, -checkedName(shortName(name), of).length - 1);
-    const aliases = strings(json.aliases ?? [], 'aliases').map((alias) => qualified(alias, namespace));
+    const namespace = name.slice(0, -this.#checkedName(shortName(name), of).length - 1);
+    this.#begun.add(name);
+    if (PRIMITIVES.some((kind) => kind === name)) this.flaw ??= `${of} cannot be named ${quoted(name)}`;
+    const aliases = this.#aliases(json).map((alias) => qualified(alias, namespace));
+    for (const alias of aliases.map(shortName))
+      if (!NAME.test(alias) || SURROGATE.test(alias))
+        this.flaw ??= `${quoted(alias)} is not a legal name for an alias`;
     if (json.type === 'enum') {
       const symbols = strings(json.symbols, `the symbols of ${quoted(name)}`);
       checkDistinct(
-        symbols.map((symbol) => checkedName(symbol, 'a symbol')),
+        symbols.map((symbol) => this.#checkedName(symbol, 'a symbol')),
         `the enum ${quoted(name)}`,
       );
       if (typeof json.default === 'string' && !symbols.includes(json.default))
@@ -171,6 +211,8 @@ export class AvroSchema {
       const { size } = json;
       if (typeof size !== 'number' || !Number.isInteger(size) || size < 0)
         invalidSchema(`the fixed type ${quoted(name)} has no valid size`);
+      if (size > MAX_FIXED_SIZE)
+        this.flaw ??= `the fixed type ${quoted(name)} is over ${MAX_FIXED_SIZE} bytes`;
       return { kind: 'fixed', name, aliases, size };
     }
     if (!Array.isArray(json.fields)) invalidSchema(`the record ${quoted(name)} has no fields`);
@@ -184,15 +226,21 @@ export class AvroSchema {
 
   #parseField(json: unknown, namespace: string): AvroField {
     if (!isObject(json)) invalidSchema('a field must be an object');
-    const name = checkedName(json.name, 'a field');
+    const name = this.#checkedName(json.name, 'a field');
     if (!('type' in json)) invalidSchema(`the field ${quoted(name)} has no type`);
+    const type = this.#parse(json.type, namespace);
+    const { order = 'ascending' } = json;
+    if (typeof order !== 'string' || !ORDERS.includes(order.toLowerCase()))
+      this.flaw ??= `the order of the field ${quoted(name)} must be one of ${ORDERS.join(', ')}`;
+    if (isFloating(type) && typeof json.default === 'string' && !NUMBER_TEXT.test(json.default.trim()))
+      this.flaw ??= `the default of the ${type.kind} field ${quoted(name)} is no number`;
     return {
       name,
-      aliases: strings(json.aliases ?? [], 'aliases'),
-      type: this.#parse(json.type, namespace),
+      aliases: this.#aliases(json),
+      type,
       hasDefault: 'default' in json,
-      order: typeof json.order === 'string' ? json.order.toLowerCase() : 'ascending',
-      attributes: sortedByKey(json, FIELD_KEYS),
+      order: typeof order === 'string' ? order.toLowerCase() : 'ascending',
+      attributes: sortedByKey(json, FIELD_KEYS) as Json,
     };
   }
 }

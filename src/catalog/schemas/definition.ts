@@ -1,3 +1,4 @@
+import { parseCommentedJson } from '../../base/commented-json.js';
 import { hasCode } from '../../base/errors.js';
 import { isObject } from '../../base/is-object.js';
 import { AvroSchema } from './avro.js';
@@ -27,7 +28,7 @@ export type Definition = { readonly type: SchemaType } & (
 );
 
 function structured({ type, data }: Schema, allowsJsonSchema: boolean): Definition {
-  const json = parseJson(data, `the ${type} schema`);
+  const json = parseJson(data, `the ${type} schema`, parseCommentedJson);
   try {
     const avro = new AvroSchema(json);
     if (type === 'AVRO' && avro.root.kind === 'union') invalidSchema('an AVRO schema cannot be a union');
@@ -37,9 +38,16 @@ function structured({ type, data }: Schema, allowsJsonSchema: boolean): Definiti
     if (!isJsonSchema || !hasCode(error, 'invalid-schema')) throw error;
     if (allowsJsonSchema)
       return { type, form: 'json-schema', id: typeof json.id === 'string' ? json.id : undefined };
-    error.message += '. To use JSON Schema in place of Avro, set schemaJsonAllowLegacyJacksonFormat=true';
-    throw error;
+    return invalidSchema(
+      `${error.cause}. To use JSON Schema in place of Avro, set schemaJsonAllowLegacyJacksonFormat=true`,
+    );
   }
+}
+
+/** Why it may not be added, though it can be compared. */
+export function flawOf(definition: Definition): string | undefined {
+  if (definition.form === 'pair') return flawOf(definition.key) ?? flawOf(definition.value);
+  return definition.form === 'avro' ? definition.avro.flaw : undefined;
 }
 
 /** Throws `invalid-schema` with the reason. */
@@ -49,7 +57,12 @@ export function parseDefinition(schema: Schema, allowsJsonSchema: boolean, nesti
     case 'AVRO':
     case 'JSON':
     case 'PROTOBUF':
-      return structured(schema, allowsJsonSchema);
+      try {
+        return structured(schema, allowsJsonSchema);
+      } catch (error) {
+        if (hasCode(error, 'invalid-schema')) invalidSchema(String(error.cause), type);
+        throw error;
+      }
     case 'PROTOBUF_NATIVE':
       return { type, form: 'descriptors', rootMessage: rootMessageOf(data) };
     case 'KEY_VALUE': {

@@ -8,13 +8,15 @@ import type { Schema, SchemaType } from './schema.js';
 const MAX_VERSIONS = 1000;
 const MAX_HISTORY_BYTES = 32 * 1024 * 1024;
 
-interface VersionEntry {
+export interface VersionEntry {
   readonly version: number;
   /** Of the type and the data. */
   readonly digest: string;
   /** The same for Avro definitions that differ only in layout, documentation and aliases. */
   readonly meaning: string;
   readonly bytes: number;
+  /** Absent from the versions that were admitted under laxer rules for Avro. */
+  readonly isStrict?: true;
 }
 
 /** An index, so that a client with a known schema costs one read and no parsing. */
@@ -79,9 +81,9 @@ export function appendVersion(
   topic: TopicName,
   { nextVersion: version, entries: earlier }: History,
   { type, data, properties }: Schema,
-  entry: Omit<VersionEntry, 'version'>,
+  entry: Omit<VersionEntry, 'version' | 'isStrict'>,
 ): number {
-  const entries = [...earlier, { ...entry, version }];
+  const entries = [...earlier, { ...entry, version, isStrict: true as const }];
   if (
     entries.length > MAX_VERSIONS ||
     entries.reduce((sum, { bytes }) => sum + bytes, 0) > MAX_HISTORY_BYTES

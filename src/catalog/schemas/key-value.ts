@@ -1,3 +1,4 @@
+import { parseCommentedJson } from '../../base/commented-json.js';
 import { isObject } from '../../base/is-object.js';
 import { invalidSchema, parseJson, type Schema, schemaTypeNamed } from './schema.js';
 
@@ -32,7 +33,7 @@ export function splitKeyValue(schema: Schema): [key: Schema, value: Schema] {
 function jsonOf(schema: Schema): unknown {
   if (schema.type === 'KEY_VALUE') return JSON.parse(keyValueToText(schema));
   const isJson = ['AVRO', 'JSON', 'PROTOBUF', 'PROTOBUF_NATIVE'].includes(schema.type);
-  return isJson ? JSON.parse(schema.data.toString()) : '';
+  return isJson ? parseCommentedJson(schema.data.toString()) : '';
 }
 
 /** The admin API's form of the data: `{"key": …, "value": …}`, with `""` for a primitive type. */
@@ -42,7 +43,7 @@ export function keyValueToText(schema: Schema): string {
 }
 
 export function keyValueFromText(text: string): Buffer {
-  const json = parseJson(text, 'the KEY_VALUE schema');
+  const json = parseJson(text, 'the KEY_VALUE schema', parseCommentedJson);
   if (!isObject(json) || !('key' in json && 'value' in json))
     invalidSchema('a KEY_VALUE schema must be an object with a key and a value');
   return Buffer.concat(

@@ -10,8 +10,8 @@ import type { Catalog, CatalogReader } from '../catalog.js';
 import { readNamespace } from '../policies.js';
 import { canonicalText } from './avro.js';
 import { incompatibility } from './compatibility.js';
-import { type Definition, parseDefinition } from './definition.js';
-import { appendVersion, type History, readHistory, readSchema } from './history.js';
+import { type Definition, flawOf, parseDefinition } from './definition.js';
+import { appendVersion, type History, readHistory, readSchema, type VersionEntry } from './history.js';
 import { invalidSchema, type Schema } from './schema.js';
 
 const MAX_SCHEMA_BYTES = 1024 * 1024;
@@ -52,11 +52,14 @@ class Candidate {
       : this.digest;
   }
 
-  versionIn({ entries }: History): number | undefined {
+  /** Throws if it is neither known nor valid. */
+  entryIn({ entries }: History): VersionEntry | undefined {
     const same = entries.find(({ digest }) => digest === this.digest);
-    if (same) return same.version;
+    if (same) return same;
     const { meaning } = this;
-    return entries.find((entry) => entry.meaning === meaning)?.version;
+    const equal = entries.find((entry) => entry.meaning === meaning);
+    const flaw = equal && !equal.isStrict ? undefined : flawOf(this.definition);
+    return flaw ? invalidSchema(flaw, this.schema.type) : equal;
   }
 }
 
@@ -92,10 +95,7 @@ export class SchemaRegistry {
   /** Throws unless the schema could be the next version. */
   async test(schema: Schema): Promise<void> {
     const candidate = new Candidate(schema, this.#settings);
-    const history = await this.#history();
-    // For its refusal of an invalid schema, even where there is nothing to compare with.
-    candidate.versionIn(history);
-    await this.#check(this.#catalog, history, candidate, this.strategy);
+    await this.#check(this.#catalog, await this.#history(), candidate, this.strategy);
   }
 
   /** Gives the version that the producer's messages carry. */
@@ -104,7 +104,7 @@ export class SchemaRegistry {
     const enforced = this.#settings.isSchemaValidationEnforced || this.#rules.schemaValidationEnforced;
     if (enforced && (await this.#history()).entries.length > 0)
       incompatible(
-        'Producers cannot connect without a schema to a topic with one while schema validation is enforced',
+        'Producers cannot connect or send message without a schema to topics with a schema, since schema validation is enforced',
       );
     return undefined;
   }
@@ -121,7 +121,8 @@ export class SchemaRegistry {
           'The strategy ALWAYS_INCOMPATIBLE admits no consumer with a schema to a topic that has one',
         );
       const readsLatest = ['BACKWARD', 'FORWARD', 'FORWARD_TRANSITIVE', 'FULL'].includes(strategy);
-      await this.#check(this.#catalog, history, candidate, readsLatest ? 'BACKWARD' : strategy);
+      if (strategy !== 'ALWAYS_COMPATIBLE')
+        await this.#check(this.#catalog, history, candidate, readsLatest ? 'BACKWARD' : strategy);
     } else if (!topicIsInUse) await this.#register(candidate, this.#rules.schemaAutoUpdate);
     else if (strategy !== 'ALWAYS_COMPATIBLE')
       incompatible(
@@ -135,8 +136,8 @@ export class SchemaRegistry {
 
   async #register(candidate: Candidate, mayAdd: boolean): Promise<number> {
     const checked = await this.#history();
-    const known = candidate.versionIn(checked);
-    if (known !== undefined) return known;
+    const known = candidate.entryIn(checked);
+    if (known) return known.version;
     if (!mayAdd) incompatible('Schema not found and schema auto updating is disabled.');
     // Outside the transaction, for which every other change of the catalog waits.
     await this.#check(this.#catalog, checked, candidate, this.strategy);
@@ -144,8 +145,8 @@ export class SchemaRegistry {
       // Read here, so that no schema lands in a namespace that is being deleted.
       await readNamespace(transaction, this.#topic);
       const history = await readHistory(transaction, this.#topic);
-      const added = candidate.versionIn(history);
-      if (added !== undefined) return added;
+      const added = candidate.entryIn(history);
+      if (added) return added.version;
       if (!isDeepStrictEqual(history, checked))
         await this.#check(transaction, history, candidate, this.strategy);
       const { schema, digest, meaning, bytes } = candidate;
@@ -155,20 +156,25 @@ export class SchemaRegistry {
 
   async #check(
     reader: CatalogReader,
-    { entries }: History,
+    history: History,
     candidate: Candidate,
     strategy: SchemaStrategy,
   ): Promise<void> {
+    const known = candidate.entryIn(history);
     if (strategy === 'ALWAYS_COMPATIBLE') return;
+    const { entries } = history;
     const pace = createPacer();
-    for (const { version, digest } of strategy.endsWith('_TRANSITIVE')
+    for (const { version, digest, isStrict } of strategy.endsWith('_TRANSITIVE')
       ? entries.toReversed()
       : entries.slice(-1)) {
       const existing = digest !== candidate.digest && (await readSchema(reader, this.#topic, version));
+      // Two versions that came in under laxer rules keep them, so that their consumers can still attach.
+      const isLax = known !== undefined && !known.isStrict && !isStrict;
       const problem =
-        existing && incompatibility(parseDefinition(existing, true), candidate.definition, strategy);
+        existing &&
+        incompatibility(parseDefinition(existing, true), candidate.definition, { strategy, isLax });
       if (problem)
-        incompatible(`Incompatible schema: ${problem} (version ${version}, strategy ${this.strategy})`);
+        incompatible(`${problem.heading}: ${problem.cause} (version ${version}, strategy ${this.strategy})`);
       await pace();
     }
   }

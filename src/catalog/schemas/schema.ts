@@ -1,4 +1,4 @@
-import { GemingaError } from '../../base/errors.js';
+import { GemingaError, hasCode } from '../../base/errors.js';
 
 /** Indexed by the number on the wire. */
 export const SCHEMA_TYPES = [
@@ -38,8 +38,27 @@ export interface Schema {
 const MAX_JSON_DEPTH = 256;
 const MAX_QUOTED_LENGTH = 200;
 
-export function invalidSchema(reason: string): never {
-  throw new GemingaError('invalid-schema', `Invalid schema definition: ${reason}`);
+/** With a type, it begins with Pulsar's words, which applications match. */
+export function invalidSchema(reason: string, type?: SchemaType): never {
+  const subject = type ? ` data for ${type} schema` : '';
+  throw new GemingaError('invalid-schema', `Invalid schema definition${subject}: ${reason}`, {
+    cause: reason,
+  });
+}
+
+const EXCEPTIONS = {
+  'incompatible-schema': 'IncompatibleSchemaException',
+  'invalid-schema': 'InvalidSchemaDataException',
+};
+
+/** Rethrows a refusal under the name of Pulsar's exception, which Java applications match. */
+export function throwAsException(error: unknown): never {
+  if (!hasCode(error, 'incompatible-schema', 'invalid-schema')) throw error;
+  const name = EXCEPTIONS[error.code as keyof typeof EXCEPTIONS];
+  throw new GemingaError(
+    error.code,
+    `org.apache.pulsar.broker.service.schema.exceptions.${name}: ${error.message}`,
+  );
 }
 
 export function quoted(text: string): string {
@@ -53,10 +72,14 @@ export function schemaTypeNamed(name: string): SchemaType {
 }
 
 /** What it gives is shallow enough to walk by recursion. */
-export function parseJson(text: string | Buffer, what: string): unknown {
+export function parseJson(
+  text: string | Buffer,
+  what: string,
+  parse: (text: string) => unknown = JSON.parse,
+): unknown {
   let json: unknown;
   try {
-    json = JSON.parse(text.toString());
+    json = parse(text.toString());
   } catch {
     invalidSchema(`${what} is not valid JSON`);
   }

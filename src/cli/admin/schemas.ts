@@ -1,3 +1,4 @@
+import { parseCommentedJson } from '../../base/commented-json.js';
 import { messageOf } from '../../base/errors.js';
 import { readFileUpTo } from '../../base/read-file.js';
 import { ADMIN_PATH, namespaceSegments, segment } from '../../client/admin-paths.js';
@@ -35,7 +36,7 @@ async function readPayload(path: string): Promise<unknown> {
 /** As pulsar-admin shows it, with the definition as JSON where it is that. */
 function schemaInfo({ localName }: TopicName, { type, timestamp, data, properties }: SchemaAnswer): object {
   const isJson = ['AVRO', 'JSON', 'PROTOBUF', 'PROTOBUF_NATIVE', 'KEY_VALUE'].includes(type);
-  return { name: localName, schema: isJson ? JSON.parse(data) : data, type, timestamp, properties };
+  return { name: localName, schema: isJson ? parseCommentedJson(data) : data, type, timestamp, properties };
 }
 
 export const commands: readonly AdminCommand[] = [

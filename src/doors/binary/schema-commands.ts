@@ -3,7 +3,7 @@ import type { Topic } from '../../broker/topic.js';
 import { readRules } from '../../catalog/rules.js';
 import { readSchema, schemaNameOf } from '../../catalog/schemas/history.js';
 import { SchemaRegistry } from '../../catalog/schemas/registry.js';
-import { invalidSchema, SCHEMA_TYPES, type Schema } from '../../catalog/schemas/schema.js';
+import { invalidSchema, SCHEMA_TYPES, type Schema, throwAsException } from '../../catalog/schemas/schema.js';
 import type { FoundTopic } from '../../catalog/topics.js';
 import type { TopicRules } from '../../policy/topic-rules.js';
 import type { WireSchema } from '../../protocol/shared-types.js';
@@ -53,7 +53,11 @@ export async function admitProducerSchema(
   topic: Topic,
   schema: WireSchema | undefined,
 ): Promise<Buffer> {
-  return encodeVersion(await registryOf(connection, found, topic.rules).admitProducer(decodeSchema(schema)));
+  return encodeVersion(
+    await registryOf(connection, found, topic.rules)
+      .admitProducer(decodeSchema(schema))
+      .catch(throwAsException),
+  );
 }
 
 /** Before a consumer is added. */
@@ -109,9 +113,9 @@ export const schemaCommands = {
         const rules = await readRules(broker.catalog, broker.settings.current, found.name, found.record);
         const schema = decodeSchema(given);
         // Java's dead-letter producer asks this even for bytes.
-        const version = await registryOf(connection, found, rules).admitProducer(
-          schema?.type === 'NONE' ? undefined : schema,
-        );
+        const version = await registryOf(connection, found, rules)
+          .admitProducer(schema?.type === 'NONE' ? undefined : schema)
+          .catch(throwAsException);
         out.write('getOrCreateSchemaResponse', { requestId, schemaVersion: encodeVersion(version) });
       },
       (error) => out.write('getOrCreateSchemaResponse', { requestId, ...error }),

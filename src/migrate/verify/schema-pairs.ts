@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { parseCommentedJson } from '../../base/commented-json.js';
 import { failedWith } from '../../client/client-error.js';
 import { toProperties, type WireSchema } from '../../protocol/shared-types.js';
 import type { Cluster } from '../cluster.js';
@@ -30,11 +31,11 @@ export class SchemaPairs {
   }
 }
 
-/** A broker takes two definitions that differ only in spacing, or in properties, for one. */
+/** A broker takes two definitions that differ only in spacing, comments or properties for one. */
 function meaningOf({ type, data, properties }: WireSchema): unknown {
   const encoding = toProperties(properties)['kv.encoding.type'];
   try {
-    return [type, JSON.parse(data.toString())];
+    return [type, parseCommentedJson(data.toString())];
   } catch {
     return [type, encoding, data.toString('latin1').replace(/[^!-~]/g, '')];
   }

@@ -11,7 +11,7 @@ import {
 } from '../../../catalog/schemas/history.js';
 import { keyValueFromText, keyValueToText } from '../../../catalog/schemas/key-value.js';
 import { SchemaRegistry } from '../../../catalog/schemas/registry.js';
-import { type Schema, schemaTypeNamed } from '../../../catalog/schemas/schema.js';
+import { type Schema, schemaTypeNamed, throwAsException } from '../../../catalog/schemas/schema.js';
 import { findTopic } from '../../../catalog/topics.js';
 import type { TopicName } from '../../../naming/index.js';
 import { fields, stringMap } from '../body-schemas.js';
@@ -148,7 +148,7 @@ const routes: readonly SchemaRoute[] = [
     summary: 'Test whether a schema could be added',
     async handle(request, topic) {
       const registry = await registryOf(request, topic);
-      await registry.test(schemaIn(request));
+      await registry.test(schemaIn(request)).catch(throwAsException);
       return jsonReply({ compatibility: true, schemaCompatibilityStrategy: registry.strategy }, 202);
     },
   },
