@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     root: fileURLToPath(new URL('.', import.meta.url)),
-    include: ['scenarios/**/*.test.js', 'comparison/*.test.js'],
+    include: ['scenarios/**/*.test.js', 'comparison/*.test.js', 'avro/*.test.js'],
     globalSetup: ['harness/global-setup.js'],
     // One worker runs the files in turn, so that they share one broker and one process per client.
     isolate: false,

@@ -26,8 +26,13 @@ for (const format of ['AVRO', 'JSON']) {
     async ({ client, namespace, expect }) => {
       const args = { topic: namespace.topic(), format };
       await client.call('schemaSendOrder', args);
-      await expect(client.call('schemaSendTextOrder', args)).rejects.toThrow(/IncompatibleSchema/);
-      await expect(client.call('schemaSubscribeTextOrder', args)).rejects.toThrow(/IncompatibleSchema/);
+      const unreadable = 'org.apache.avro.SchemaValidationException: Unable to read schema';
+      await expect(client.call('schemaSendTextOrder', args)).rejects.toThrow(
+        new RegExp(`exceptions.IncompatibleSchemaException: .*${unreadable}`),
+      );
+      await expect(client.call('schemaSubscribeTextOrder', args)).rejects.toThrow(
+        new RegExp(`IncompatibleSchema.*${unreadable}`),
+      );
     },
     JAVA,
   );
