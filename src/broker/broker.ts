@@ -1,6 +1,8 @@
 import { Admission } from '../admission/admission.js';
 import { NameMonitor } from '../admission/name-monitor.js';
 import type { Logger } from '../base/logger.js';
+import { SocketBudget } from '../base/socket-budget.js';
+import { Tally } from '../base/tally.js';
 import { bootstrapCatalog } from '../catalog/bootstrap.js';
 import { Catalog } from '../catalog/catalog.js';
 import { refreshSettings } from '../catalog/dynamic-settings.js';
@@ -27,6 +29,9 @@ export class Broker {
   readonly topics: TopicOperations;
   readonly tasks: Tasks;
   readonly transactions: TransactionService;
+  readonly sockets: SocketBudget;
+  /** Binary connections, counted only under `brokerMaxConnectionsPerIp`. */
+  readonly connectionsByHost = new Tally<string>();
   /** Absent in a standalone broker. */
   readonly cluster: Cluster | undefined;
   /** Known once the ports are open. */
@@ -67,6 +72,7 @@ export class Broker {
     this.settings = settings;
     this.catalog = catalog;
     this.cluster = cluster;
+    this.sockets = new SocketBudget(settings.current.maxSocketBufferSizeInMB * 1024 * 1024);
     this.loaded = new LoadedTopics(storage, catalog, settings, logger, cluster);
     this.tasks = new Tasks(this);
     this.topics = new TopicOperations(this);

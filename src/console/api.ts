@@ -59,7 +59,10 @@ export async function call<Result>(method: string, path: string, body?: unknown)
       'Content-Type': 'application/json',
       // A browser would not carry the credential along a redirect to the topic's broker.
       'X-Geminga-Relay': 'true',
-      ...(authorization && { Authorization: authorization }),
+      ...(authorization && {
+        Authorization: authorization,
+        'X-Pulsar-Auth-Method-Name': authorization.startsWith('Basic') ? 'basic' : 'token',
+      }),
     },
   }).catch(() => {
     throw new ApiError(0, 'The broker does not answer.');

@@ -41,6 +41,10 @@ export async function identifyRequest(
   const named = headers['x-pulsar-auth-method-name']?.toString();
   if (named !== undefined && !authenticator.offers(named))
     throw unauthenticated('Unsupported authentication method in X-Pulsar-Auth-Method-Name');
+  // The parameter's name says the method, and a browser can set no header on a WebSocket.
+  const isNamed = named !== undefined || (queryToken && authenticator.offers('token'));
+  if (authenticator.needsNamedMethod && !isNamed)
+    throw unauthenticated('Authentication method missing. strictAuthMethod needs X-Pulsar-Auth-Method-Name');
   const given = credentialOf(
     queryToken ? `Bearer ${queryToken.replace(/^Bearer /, '')}` : headers.authorization,
   );

@@ -13,6 +13,7 @@ import type { Storage } from '../storage/contract.js';
 import type { SharedStorage } from '../storage/shared-contract.js';
 import { Listener, urlOf } from './listener.js';
 import { settingsFromOptions } from './option-settings.js';
+import { withAnonymousRoles } from './role-anonymizer.js';
 
 const SCHEMES = {
   brokerServicePort: 'pulsar',
@@ -67,8 +68,9 @@ function advertisedHost({ advertisedAddress, bindAddress }: Settings): string {
 
 /** Starts a broker in this process. It resolves once clients can connect. */
 export async function startBroker(options: BrokerOptions = {}): Promise<RunningBroker> {
-  const logger = options.logger ?? silentLogger;
-  const settings = settingsFromOptions(options.settings ?? {}, logger);
+  const output = options.logger ?? silentLogger;
+  const settings = settingsFromOptions(options.settings ?? {}, output);
+  const logger = withAnonymousRoles(output, settings);
   const authenticator = await Authenticator.open(settings);
   const hasTlsPort = settings.brokerServicePortTls !== '' || settings.webServicePortTls !== '';
   const tls = hasTlsPort
@@ -95,10 +97,14 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
   const listen = async (setting: keyof typeof SCHEMES, create: () => Server): Promise<string | undefined> => {
     const wanted = settings[setting];
     if (wanted === '') return undefined;
-    const listener = new Listener(create());
+    const isBinary = setting.startsWith('broker');
+    const server = create();
+    if (isBinary ? settings.haProxyProtocolEnabled : settings.webServiceHaProxyProtocolEnabled)
+      (await import('./proxy-protocol.js')).acceptProxyProtocol(server, logger);
+    const listener = new Listener(server);
     listeners.push(listener);
     // At once, since closing the topics would first wait for the database.
-    if (setting.startsWith('broker')) cluster?.lease.on('lost', () => listener.dropConnections());
+    if (isBinary) cluster?.lease.on('lost', () => listener.dropConnections());
     const port = await listener.listen(settings.bindAddress, wanted, setting, (error) =>
       logger.error({ reason: error.message }, 'Cannot accept a connection'),
     );

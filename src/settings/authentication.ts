@@ -38,6 +38,11 @@ export const authenticationSettings = {
     anyText('a role'),
     'The role of a client with no credential. Empty refuses it.',
   ),
+  strictAuthMethod: flag(false, 'Refuse an HTTP request that does not name its authentication method.'),
+  authenticationRoleLoggingAnonymizer: choice(
+    ['NONE', 'REDACTED', 'SHA256', 'MD5', 'hash:SHA256', 'hash:MD5'],
+    'What the log shows in place of a role: the role itself, `[REDACTED]`, or its hash.',
+  ),
   authenticationRefreshCheckSeconds: integer(
     60,
     [1, MAX_TIMER_SECONDS],

@@ -35,6 +35,8 @@ const OPEN_PROVIDER: Readonly<Record<AuthenticationMethod, (settings: Settings) 
 
 /** The one way from a credential to a role, for every door. */
 export class Authenticator {
+  /** Whether an HTTP request must name its method. The binary handshake always does. */
+  readonly needsNamedMethod: boolean;
   readonly #providers: ReadonlyMap<string, Provider>;
   readonly #anonymousRole: string;
 
@@ -50,12 +52,13 @@ export class Authenticator {
     }
     if (providers.size === 0)
       throw invalidSetting(`authenticationEnabled needs authenticationProviders. ${choices}`);
-    return new Authenticator(providers, settings.anonymousUserRole);
+    return new Authenticator(providers, settings);
   }
 
-  private constructor(providers: ReadonlyMap<string, Provider>, anonymousRole: string) {
+  private constructor(providers: ReadonlyMap<string, Provider>, settings: Settings) {
     this.#providers = providers;
-    this.#anonymousRole = anonymousRole;
+    this.#anonymousRole = settings.anonymousUserRole;
+    this.needsNamedMethod = settings.strictAuthMethod;
   }
 
   offers(method: string): boolean {

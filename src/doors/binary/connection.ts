@@ -12,6 +12,7 @@ import type { BrokerCommands, ClientCommand, ClientCommands, Frame } from '../..
 import { FrameReader } from '../../protocol/frame-reader.js';
 import { FrameWriter } from '../../protocol/frame-writer.js';
 import { withCodeInText } from '../relay-protocol.js';
+import { AddressSeat } from './address-seat.js';
 import { Attachments } from './attachments.js';
 import { ConnectionIdentity } from './connection-identity.js';
 import { toWireError, type WireError } from './wire-errors.js';
@@ -44,6 +45,8 @@ export class Connection {
   readonly consumers = new Attachments<ConsumerSession>('Consumer');
   /** Absent when authentication is off. */
   readonly identity: ConnectionIdentity | undefined;
+  /** Absent without a limit on the connections from one address. */
+  readonly seat: AddressSeat | undefined;
   caller: Caller;
   /** Set by the handshake. */
   protocolVersion: number | undefined;
@@ -54,6 +57,7 @@ export class Connection {
   #pendingRequests = 0;
   #awaitsPublishBudget = false;
   #awaitsAuthentication = false;
+  #isRefused = false;
   #pauseTimer: NodeJS.Timeout | undefined;
   /** Any bytes count as the answer. */
   #owesPong = false;
@@ -69,6 +73,7 @@ export class Connection {
       address: `${socket.remoteAddress}:${socket.remotePort}`,
       clientVersion: '',
     };
+    this.seat = broker.settings.current.brokerMaxConnectionsPerIp > 0 ? new AddressSeat(this) : undefined;
     const seconds = broker.settings.current.keepAliveIntervalSeconds;
     const keepAlive = seconds > 0 ? setInterval(() => this.#checkAlive(), seconds * 1000) : undefined;
     socket.on('data', (chunk: Buffer) => {
@@ -106,15 +111,22 @@ export class Connection {
     try {
       await check();
     } catch (error) {
-      this.broker.logger.warn({ ...this.caller, reason: messageOf(error) }, 'Authentication failed');
-      this.out.write('error', { requestId: HANDSHAKE_ID, ...toWireError(error) });
-      this.out.flush();
-      this.#socket.destroySoon();
-      setTimeout(() => this.#socket.destroy(), REFUSAL_GRACE_MS).unref();
+      this.refuse(error, 'Authentication failed');
       return;
     }
     this.#awaitsAuthentication = false;
     this.#readFrames();
+  }
+
+  /** Tells the client why, and cuts it off. */
+  refuse(error: unknown, event = 'Refusing a connection'): void {
+    if (this.#isRefused) return;
+    this.#isRefused = true;
+    this.broker.logger.warn({ ...this.caller, reason: messageOf(error) }, event);
+    this.out.write('error', { requestId: HANDSHAKE_ID, ...toWireError(error) });
+    this.out.flush();
+    this.#socket.destroySoon();
+    setTimeout(() => this.#socket.destroy(), REFUSAL_GRACE_MS).unref();
   }
 
   onClose(release: () => void): void {
@@ -172,6 +184,7 @@ export class Connection {
 
   get #heldBack(): boolean {
     return (
+      this.#isRefused ||
       this.#awaitsAuthentication ||
       this.#awaitsPublishBudget ||
       this.#pauseTimer !== undefined ||

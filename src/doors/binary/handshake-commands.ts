@@ -25,13 +25,15 @@ export const handshakeCommands = {
         features: { topicWatchers: true, metadataWithoutAutoCreation: true },
       });
     };
-    const { identity } = connection;
+    const { identity, seat } = connection;
     if (command.authMethodName === TICKET_METHOD) {
       void connection.authenticate(async () => {
         connection.caller = vouchedCaller(connection.broker, command.authData);
+        seat?.release();
         accept();
       });
-    } else if (identity) void connection.authenticate(() => identity.establish(command).then(accept));
+    } else if (seat?.refusal) connection.refuse(seat.refusal);
+    else if (identity) void connection.authenticate(() => identity.establish(command).then(accept));
     else accept();
   },
 

@@ -1,0 +1,36 @@
+import { GemingaError } from '../../base/errors.js';
+import { hostOf } from '../../broker/client-host.js';
+import type { Connection } from './connection.js';
+
+/** Another broker connects once for each WebSocket that it relays, and only its handshake tells it from a client. */
+const TICKET_WAIT_MS = 5000;
+
+/** Counts a connection against `brokerMaxConnectionsPerIp`, and turns it away if its address has no room. */
+export class AddressSeat {
+  /** Absent if there was room. */
+  readonly refusal: GemingaError | undefined;
+  #release: (() => void) | undefined;
+
+  constructor(connection: Connection) {
+    const { connectionsByHost, settings, cluster } = connection.broker;
+    const limit = settings.current.brokerMaxConnectionsPerIp;
+    const host = hostOf(connection.caller);
+    connection.onClose(() => this.release());
+    if (connectionsByHost.of(host) < limit) {
+      connectionsByHost.add(host);
+      this.#release = (): void => connectionsByHost.remove(host);
+      return;
+    }
+    this.refusal = new GemingaError(
+      'limit-reached',
+      `Reached the maximum number of connections on address ${host}: brokerMaxConnectionsPerIp is ${limit}`,
+    );
+    const timer = setTimeout(() => connection.refuse(this.refusal), cluster ? TICKET_WAIT_MS : 0);
+    this.#release = (): void => clearTimeout(timer);
+  }
+
+  release(): void {
+    this.#release?.();
+    this.#release = undefined;
+  }
+}
