@@ -48,6 +48,12 @@ export class OffsetHeap {
     this.#offsets[at] = offset;
   }
 
+  keep(isWanted: (offset: number, rank: number) => boolean): void {
+    const ranks = this.#ranks.splice(0);
+    for (const [index, offset] of this.#offsets.splice(0).entries())
+      if (isWanted(offset, ranks[index] as number)) this.push(offset, ranks[index]);
+  }
+
   #move(from: number, to: number): void {
     this.#ranks[to] = this.#ranks[from] as number;
     this.#offsets[to] = this.#offsets[from] as number;

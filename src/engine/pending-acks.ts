@@ -1,6 +1,7 @@
 import { GemingaError } from '../base/errors.js';
 import { type AckSet, acknowledgeAlike, decodeAckSet, encodeAckSet, intersectAckSets } from './ack-set.js';
 import type { Cursor } from './cursor.js';
+import { keysBetween } from './keys-between.js';
 import type { StateWrite } from './state-write.js';
 
 /** Nothing is left waiting. */
@@ -35,6 +36,8 @@ const HELD_BY_ANOTHER = 'another open transaction has acknowledged it';
  */
 export class PendingAcks {
   readonly #byOffset = new Map<number, Map<number, AckSet>>();
+  /** What all holders of an offset leave waiting, kept so that the next need not look at each of them. */
+  readonly #leftByOffset = new Map<number, AckSet>();
   readonly #byTransaction = new Map<number, Set<number>>();
   #cumulative: (HeldAck & { readonly transaction: number }) | undefined;
   readonly #changes = new Map<string, AckSet | undefined>();
@@ -61,10 +64,8 @@ export class PendingAcks {
 
   /** `ackSet` without the messages that are held. A cumulative acknowledgement holds none back, to keep the order. */
   stillWaiting(offset: number, ackSet: AckSet | undefined): AckSet | undefined {
-    if (this.#byOffset.size === 0) return ackSet;
-    let waiting = ackSet;
-    for (const held of this.#byOffset.get(offset)?.values() ?? []) waiting = intersectAckSets(waiting, held);
-    return waiting;
+    const left = this.#byOffset.size === 0 ? undefined : this.#leftAt(offset);
+    return left ? intersectAckSets(ackSet, left) : ackSet;
   }
 
   /** All or none. A transaction may repeat itself, as a client does after a lost answer. */
@@ -77,6 +78,8 @@ export class PendingAcks {
         throw conflict(offset, ALREADY_ACKED);
       if (through && (offset < through.offset || (offset === through.offset && overlaps(through.ackSet))))
         throw conflict(offset, HELD_BY_ANOTHER);
+      const left = this.#leftAt(offset);
+      if (!left || !overlaps(left)) continue;
       for (const [holder, held] of this.#byOffset.get(offset) ?? [])
         if (holder !== transaction && overlaps(held)) throw conflict(offset, HELD_BY_ANOTHER);
     }
@@ -87,11 +90,12 @@ export class PendingAcks {
     const earlier = this.#cumulative;
     if (offset < cursor.floor) throw conflict(offset, ALREADY_ACKED);
     if (earlier && earlier.transaction !== transaction) throw conflict(earlier.offset, HELD_BY_ANOTHER);
-    for (const [held, holders] of this.#byOffset) {
-      if (held <= offset && [...holders.keys()].some((holder) => holder !== transaction))
-        throw conflict(held, HELD_BY_ANOTHER);
-    }
     if (earlier && offset < earlier.offset) return;
+    // No other transaction can have come to hold anything below the earlier one.
+    for (const held of keysBetween(this.#byOffset, earlier?.offset ?? cursor.floor, offset + 1)) {
+      const holders = this.#byOffset.get(held) as Map<number, AckSet>;
+      if (holders.size > Number(holders.has(transaction))) throw conflict(held, HELD_BY_ANOTHER);
+    }
     const waiting = intersectAckSets(earlier?.offset === offset ? earlier.ackSet : undefined, ackSet);
     this.#takeCumulative(transaction);
     this.#cumulative = { transaction, offset, ackSet: waiting };
@@ -104,6 +108,7 @@ export class PendingAcks {
       const holders = this.#byOffset.get(offset) as Map<number, AckSet>;
       const ackSet = holders.get(transaction) as AckSet;
       holders.delete(transaction);
+      this.#leftByOffset.delete(offset);
       if (holders.size === 0) this.#byOffset.delete(offset);
       this.#changes.set(`held/${transaction}/${offset}`, undefined);
       return { offset, ackSet };
@@ -119,10 +124,20 @@ export class PendingAcks {
     this.#changes.clear();
   }
 
+  #leftAt(offset: number): AckSet | undefined {
+    let left = this.#leftByOffset.get(offset);
+    if (left) return left;
+    for (const held of this.#byOffset.get(offset)?.values() ?? []) left = intersectAckSets(left, held);
+    if (left) this.#leftByOffset.set(offset, left);
+    return left;
+  }
+
   #add(transaction: number, offset: number, ackSet: AckSet): void {
     const holders = this.#byOffset.get(offset) ?? new Map<number, AckSet>();
     const waiting = intersectAckSets(holders.get(transaction), ackSet);
     this.#byOffset.set(offset, holders.set(transaction, waiting));
+    const left = this.#leftByOffset.get(offset);
+    if (left) this.#leftByOffset.set(offset, intersectAckSets(left, ackSet));
     this.#byTransaction.set(
       transaction,
       (this.#byTransaction.get(transaction) ?? new Set<number>()).add(offset),

@@ -1,3 +1,4 @@
+import { OffsetHeap } from './offset-heap.js';
 import type { StateWrite } from './state-write.js';
 
 const OPEN_PREFIX = 'transaction/open/';
@@ -18,6 +19,8 @@ export class TransactionLedger {
   committedCount = 0;
   abortedCount = 0;
   readonly #open = new Map<number, Span>();
+  /** Transactions, ranked by their first offsets. One that has ended stays until it comes up. */
+  readonly #byFirstOffset = new OffsetHeap();
   #firstUndecided = Infinity;
   readonly #aborted = new Map<number, number>();
   /** Between brokers, a begin that was repeated can arrive after the end. Nothing would end it again. */
@@ -33,6 +36,8 @@ export class TransactionLedger {
       else if (key.startsWith(ABORTED_PREFIX))
         this.#aborted.set(Number(key.slice(ABORTED_PREFIX.length)), Number(String(value)));
     }
+    for (const [transaction, { first }] of this.#open)
+      if (first !== Infinity) this.#byFirstOffset.push(transaction, first);
     this.#findFirstUndecided();
   }
 
@@ -76,6 +81,7 @@ export class TransactionLedger {
     span.last = Math.max(span.last, offset);
     if (offset >= span.first) return;
     span.first = offset;
+    this.#byFirstOffset.push(transaction, offset);
     this.#firstUndecided = Math.min(this.#firstUndecided, offset);
     write(OPEN_PREFIX + transaction, Buffer.from(String(offset)));
   }
@@ -90,7 +96,7 @@ export class TransactionLedger {
     this.#open.delete(transaction);
     write(OPEN_PREFIX + transaction, undefined);
     const hasEntries = span.first !== Infinity;
-    if (hasEntries && span.first === this.#firstUndecided) this.#findFirstUndecided();
+    if (hasEntries) this.#findFirstUndecided();
     if (commit) this.committedCount++;
     else this.abortedCount++;
     if (commit || !hasEntries) return;
@@ -110,7 +116,11 @@ export class TransactionLedger {
   }
 
   #findFirstUndecided(): void {
-    this.#firstUndecided = Infinity;
-    for (const { first } of this.#open.values()) this.#firstUndecided = Math.min(this.#firstUndecided, first);
+    const heap = this.#byFirstOffset;
+    const isCurrent = (transaction: number, first: number): boolean =>
+      this.#open.get(transaction)?.first === first;
+    if (heap.size > 2 * this.#open.size) heap.keep(isCurrent);
+    while (heap.size > 0 && !isCurrent(heap.first as number, heap.firstRank as number)) heap.dropFirst();
+    this.#firstUndecided = heap.firstRank ?? Infinity;
   }
 }
