@@ -1,6 +1,7 @@
 import { GemingaError } from '../base/errors.js';
+import { compressionTypeOf } from '../protocol/compression.js';
 import { keySlotOf } from '../protocol/key-hash.js';
-import type { RoutingMetadata } from '../protocol/message-payload.js';
+import { flawIn, type RoutingMetadata } from '../protocol/message-payload.js';
 
 const FORMAT_VERSION = 1;
 const HEADER_BYTES = 38;
@@ -8,8 +9,18 @@ const HEADER_BYTES = 38;
 const TRANSACTION_BYTES = 6;
 const MAX_TIME = 2 ** 48 - 1;
 export const MAX_BATCH_MESSAGES = 1 << 20;
+/** Clients make it of the producer's name and a sequence id. */
+const MAX_CHUNKED_MESSAGE_ID_LENGTH = 8192;
 
-export const EntryFlag = { batch: 1, chunk: 2, transaction: 4 } as const;
+export const EntryFlag = {
+  batch: 1,
+  chunk: 2,
+  transaction: 4,
+  /** All of its metadata was checked when it was sent. Release 0.1.0 stored entries without that. */
+  checked: 8,
+  /** A batch from which compaction has removed messages. */
+  thinned: 16,
+} as const;
 
 /** What a topic has taken in since it was created. Each entry records them, so a backlog's size is one read. */
 export interface Totals {
@@ -42,6 +53,28 @@ function storableTime(time: number | bigint | undefined): number {
   return Math.min(Math.max(Number(time ?? 0), 0), MAX_TIME);
 }
 
+function checkChunk({
+  chunkedMessageId = '',
+  chunkIndex = 0,
+  chunkCount,
+  batchSize = 1,
+}: RoutingMetadata): void {
+  const problem = (text: string): GemingaError =>
+    new GemingaError('invalid-value', `Malformed chunk: ${text}`);
+  if (chunkIndex < 0 || chunkIndex >= (chunkCount as number))
+    throw problem(`chunk_id is ${chunkIndex}, where the message has ${chunkCount} chunks`);
+  if (batchSize > 1) throw problem(`it claims to be a batch of ${batchSize} messages too`);
+  if (chunkedMessageId.length > MAX_CHUNKED_MESSAGE_ID_LENGTH)
+    throw problem(
+      `its uuid has ${chunkedMessageId.length} characters, and the limit is ${MAX_CHUNKED_MESSAGE_ID_LENGTH}`,
+    );
+}
+
+/** Why no client could decode a stored entry, if that is so. Some would close their connection on it, for ever. */
+export function flawOf({ flags, payload }: Entry): string | undefined {
+  return flags & EntryFlag.checked ? undefined : flawIn(payload);
+}
+
 export function draftEntry(payload: Buffer, metadata: RoutingMetadata, transaction = 0): EntryDraft {
   const messageCount = metadata.batchSize ?? 1;
   if (messageCount < 1 || messageCount > MAX_BATCH_MESSAGES) {
@@ -53,11 +86,16 @@ export function draftEntry(payload: Buffer, metadata: RoutingMetadata, transacti
   if (metadata.markerType !== undefined) {
     throw new GemingaError('not-supported', 'Marker messages from clients are not supported');
   }
+  const isChunk = (metadata.chunkCount ?? 1) > 1;
+  if (isChunk) checkChunk(metadata);
+  // This throws for a compression that peeks and compaction could not undo.
+  compressionTypeOf(metadata.compression);
   return {
     payload,
     flags:
+      EntryFlag.checked |
       (metadata.batchSize === undefined ? 0 : EntryFlag.batch) |
-      ((metadata.chunkCount ?? 1) > 1 ? EntryFlag.chunk : 0) |
+      (isChunk ? EntryFlag.chunk : 0) |
       (transaction === 0 ? 0 : EntryFlag.transaction),
     messageCount,
     keySlot: keySlotOf(metadata),

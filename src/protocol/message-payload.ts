@@ -12,8 +12,7 @@ const encryptionKey = message({
   metadata: [3, keyValue, 'repeated'],
 });
 
-/** All that the broker reads when it stores a message. Skipping the other fields saves decoding their text. */
-const routingFields = {
+const messageMetadata = message({
   sequenceId: [2, 'int64', 'required'],
   publishTime: [3, 'int64', 'required'],
   partitionKey: [6, 'string'],
@@ -25,13 +24,6 @@ const routingFields = {
   markerType: [20, 'int32'],
   chunkCount: [27, 'int32'],
   chunkIndex: [29, 'int32'],
-} as const;
-
-const routingMetadata = message(routingFields);
-export type RoutingMetadata = Decoded<typeof routingMetadata>;
-
-const messageMetadata = message({
-  ...routingFields,
   producerName: [1, 'string', 'required'],
   properties: [4, keyValue, 'repeated'],
   replicatedFrom: [5, 'string'],
@@ -52,6 +44,53 @@ const messageMetadata = message({
 });
 export type MessageMetadata = Decoded<typeof messageMetadata>;
 
+/** What the broker reads when it stores a message. The rest is checked, but its text is not decoded. */
+export type RoutingMetadata = Pick<
+  MessageMetadata,
+  | 'sequenceId'
+  | 'publishTime'
+  | 'partitionKey'
+  | 'partitionKeyIsBase64'
+  | 'orderingKey'
+  | 'replicateTo'
+  | 'compression'
+  | 'batchSize'
+  | 'deliverAtTime'
+  | 'markerType'
+  | 'chunkedMessageId'
+  | 'chunkCount'
+  | 'chunkIndex'
+> & { readonly encryptionKeys?: readonly unknown[] };
+
+/** The fields of `RoutingMetadata` that hold text or bytes, as a bit for each number. */
+const ROUTING_TEXT_FIELDS = (1 << 6) | (1 << 7) | (1 << 18) | (1 << 26);
+const NO_BYTES = Buffer.alloc(0);
+
+/** Runs the full decoder at a third of its cost, so that whatever passes here can be decoded later. */
+class RoutingReader extends WireReader {
+  #field = 0;
+
+  override tag(): number {
+    const tag = super.tag();
+    this.#field = tag >>> 3;
+    return tag;
+  }
+
+  override string(): string {
+    return this.#passOver() ? '' : super.string();
+  }
+
+  override bytes(): Buffer {
+    return this.#passOver() ? NO_BYTES : (super.bytes() as Buffer);
+  }
+
+  #passOver(): boolean {
+    if (ROUTING_TEXT_FIELDS & (1 << this.#field)) return false;
+    this.skip(this.uint32());
+    return true;
+  }
+}
+
 function hasChecksum(payload: Buffer): boolean {
   return payload.length >= CHECKSUM_PREFIX_BYTES && payload.readUInt16BE(0) === CHECKSUM_MAGIC;
 }
@@ -68,12 +107,38 @@ export function inspectPayload(payload: Buffer): RoutingMetadata {
   if (hasChecksum(payload) && payload.readUInt32BE(2) !== checksumFrom(payload, CHECKSUM_PREFIX_BYTES)) {
     throw new GemingaError('checksum-mismatch', 'Checksum failed on the broker');
   }
+  return routingOf(payload);
+}
+
+function routingOf(payload: Buffer): RoutingMetadata {
   try {
     const [start, end] = metadataBounds(payload);
-    return routingMetadata.decode(payload, start, end);
+    return messageMetadata.read(new RoutingReader(payload, start, end));
   } catch (error) {
     throw new GemingaError('bad-request', `Malformed message metadata: ${messageOf(error)}`);
   }
+}
+
+/** Why no client could decode the payload's metadata, if that is so. */
+export function flawIn(payload: Buffer): string | undefined {
+  try {
+    routingOf(payload);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** One part of a message that was too large to send whole. */
+export interface Chunk {
+  readonly messageId: string;
+  readonly isFirst: boolean;
+  readonly isLast: boolean;
+}
+
+export function chunkIn(payload: Buffer): Chunk {
+  const { chunkedMessageId = '', chunkIndex = 0, chunkCount = 1 } = routingOf(payload);
+  return { messageId: chunkedMessageId, isFirst: chunkIndex <= 0, isLast: chunkIndex >= chunkCount - 1 };
 }
 
 export function decodePayload(payload: Buffer): { metadata: MessageMetadata; body: Buffer } {
