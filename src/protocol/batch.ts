@@ -5,6 +5,8 @@ import type { MessageMetadata } from './message-payload.js';
 import { keyValue } from './shared-types.js';
 
 const SIZE_PREFIX_BYTES = 4;
+/** A member's metadata is decoded in one step, and compression could hide millions of properties in it. */
+const MAX_MEMBER_METADATA_BYTES = 8 * 1024 * 1024;
 
 const singleMessageMetadata = message({
   properties: [1, keyValue, 'repeated'],
@@ -41,15 +43,44 @@ export function buildBatch(members: readonly BatchMember[]): Buffer {
   );
 }
 
-function readMember(body: Buffer, at: number): { member: BatchMember; end: number } {
-  const start = at + SIZE_PREFIX_BYTES;
-  if (start > body.length) throw new RangeError('the batch ends before it');
-  const valueStart = start + body.readUInt32BE(at);
+/** Where a message lies in the uncompressed body of its batch. */
+export interface MemberSpan {
+  readonly fields: Decoded<typeof singleMessageMetadata>;
+  readonly batchIndex: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+function readMember(body: Buffer, start: number, batchIndex: number): MemberSpan {
+  const fieldsStart = start + SIZE_PREFIX_BYTES;
+  if (fieldsStart > body.length) throw new RangeError('the batch ends before it');
+  const valueStart = fieldsStart + body.readUInt32BE(start);
   if (valueStart > body.length) throw new RangeError('its metadata is longer than the batch');
-  const { payloadSize, ...fields } = singleMessageMetadata.decode(body, start, valueStart);
-  const end = valueStart + payloadSize;
-  if (payloadSize < 0 || end > body.length) throw new RangeError('its payload does not fit in the batch');
-  return { member: { ...fields, value: body.subarray(valueStart, end) }, end };
+  if (valueStart - fieldsStart > MAX_MEMBER_METADATA_BYTES)
+    throw new RangeError(`its metadata is over the limit of ${MAX_MEMBER_METADATA_BYTES} bytes`);
+  const fields = singleMessageMetadata.decode(body, fieldsStart, valueStart);
+  const end = valueStart + fields.payloadSize;
+  if (end < valueStart || end > body.length) throw new RangeError('its payload does not fit in the batch');
+  return { fields, batchIndex, start, end };
+}
+
+/** Throws on reaching one that is malformed. */
+export function* membersIn(body: Buffer, batchSize: number): Generator<MemberSpan> {
+  if (batchSize < 1)
+    throw new GemingaError('bad-request', `Malformed batch: it claims ${batchSize} messages`);
+  for (let batchIndex = 0, at = 0; batchIndex < batchSize; batchIndex++) {
+    let member: MemberSpan;
+    try {
+      member = readMember(body, at, batchIndex);
+    } catch (error) {
+      throw new GemingaError(
+        'bad-request',
+        `Malformed batch, at message ${batchIndex + 1} of ${batchSize}: ${messageOf(error)}`,
+      );
+    }
+    at = member.end;
+    yield member;
+  }
 }
 
 /** The entry as one message, whatever its body holds. */
@@ -74,20 +105,16 @@ export function wholeMessage(metadata: MessageMetadata, value: Buffer): SingleMe
 export function* messagesIn(metadata: MessageMetadata, body: Buffer): Generator<SingleMessage> {
   const { batchSize } = metadata;
   if (batchSize === undefined) return yield wholeMessage(metadata, body);
-  if (batchSize < 1)
-    throw new GemingaError('bad-request', `Malformed batch: it claims ${batchSize} messages`);
-  for (let batchIndex = 0, at = 0; batchIndex < batchSize; batchIndex++) {
-    let member: BatchMember;
-    try {
-      ({ member, end: at } = readMember(body, at));
-    } catch (error) {
-      throw new GemingaError(
-        'bad-request',
-        `Malformed batch, at message ${batchIndex + 1} of ${batchSize}: ${messageOf(error)}`,
-      );
-    }
+  for (const { fields, batchIndex, end } of membersIn(body, batchSize)) {
+    const { payloadSize, ...member } = fields;
     const sequenceId = member.sequenceId ?? narrowInt64(BigInt(metadata.sequenceId) + BigInt(batchIndex));
-    yield { ...member, eventTime: member.eventTime ?? metadata.eventTime, sequenceId, batchIndex };
+    const value = body.subarray(end - payloadSize, end);
+    yield Object.assign(member, {
+      value,
+      eventTime: member.eventTime ?? metadata.eventTime,
+      sequenceId,
+      batchIndex,
+    });
   }
 }
 
