@@ -13,6 +13,9 @@ import { transactionNotOpen, transactionOf } from './transactions/transaction-id
 
 /** About what a waiting send costs in memory besides its payload. */
 const SEND_OVERHEAD_BYTES = 512;
+/** What clients put among a message's clusters to keep it from being replicated. */
+const LOCAL_CLUSTER = '__local__';
+const MAX_LOGGED_CLUSTERS_LENGTH = 256;
 
 export interface ProducerOptions extends ClientInfo {
   readonly id: Int64;
@@ -134,6 +137,7 @@ export class Producer {
   /** False while it waits for exclusive access. */
   ready = true;
   topicEpoch: number | undefined;
+  #hasWarnedOfClusters = false;
 
   constructor(topic: Topic, options: ProducerOptions, link: ProducerLink) {
     this.topic = topic;
@@ -147,7 +151,7 @@ export class Producer {
 
   /** Returns how many milliseconds the door must wait before it reads another send, to keep the publish rate. */
   publish(send: Send, payload: Buffer): number {
-    const { rules, producers } = this.topic;
+    const { rules, producers, host } = this.topic;
     // Told of termination by a send error, the Go client hangs. It is dropped next, and told when it reconnects.
     if (!this.topic.takesMessages) return 0;
     try {
@@ -159,10 +163,14 @@ export class Producer {
       this.#enqueue(
         new PendingSend(this, send, draft, (metadata.chunkIndex ?? 0) >= (metadata.chunkCount ?? 1) - 1),
       );
-      if (!isLimited(rules.publishRate)) return 0;
-      const now = Date.now();
-      producers.throttle.take(rules.publishRate, draft.messageCount, payload.length, now);
-      return producers.throttle.waitMs(rules.publishRate, now);
+      if (metadata.replicateTo) this.#warnOfClusters(metadata.replicateTo);
+      const { messageCount } = draft;
+      const waitMs = host.limits.countPublished(messageCount, payload.length);
+      if (!isLimited(rules.publishRate)) return waitMs;
+      return Math.max(
+        waitMs,
+        producers.throttle.takeAndWaitMs(rules.publishRate, messageCount, payload.length, Date.now()),
+      );
     } catch (error) {
       if (!(error instanceof GemingaError)) throw error;
       this.refuse(send, error);
@@ -197,6 +205,24 @@ export class Producer {
         reason ?? new GemingaError('unavailable', 'The producer was dropped. Try again'),
       );
     else this.link.dropped();
+  }
+
+  #warnOfClusters(clusters: readonly string[]): void {
+    if (this.#hasWarnedOfClusters) return;
+    const { host, name } = this.topic;
+    const others = clusters.filter(
+      (each) => each !== LOCAL_CLUSTER && each !== host.settings.current.clusterName,
+    );
+    if (others.length === 0) return;
+    this.#hasWarnedOfClusters = true;
+    host.logger.warn(
+      {
+        topic: name.fullName,
+        producer: this.options.name,
+        clusters: others.join(',').slice(0, MAX_LOGGED_CLUSTERS_LENGTH),
+      },
+      'A producer asks for replication to other clusters, which is not supported. Its messages stay on this one',
+    );
   }
 
   #enqueue(pending: PendingSend): void {

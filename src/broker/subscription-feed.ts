@@ -1,8 +1,10 @@
 import { messageOf } from '../base/errors.js';
 import type { WantedRange } from '../engine/dispatcher.js';
-import type { Entry } from '../engine/entry.js';
+import { type Entry, flawOf } from '../engine/entry.js';
+import { SharingDispatcher } from '../engine/sharing-dispatcher.js';
 import { SingleActiveDispatcher } from '../engine/single-active-dispatcher.js';
 import type { Subscription } from '../engine/subscription.js';
+import { survivorsFor } from './compaction/survivors.js';
 import type { DispatchLimiter } from './dispatch-limiter.js';
 import type { Topic } from './topic.js';
 
@@ -22,6 +24,7 @@ export class SubscriptionFeed {
   readonly #limiter: DispatchLimiter;
   readonly #cursorChanged: () => void;
   #busy = false;
+  #hasWarnedOfFlaws = false;
   #timer: NodeJS.Timeout | undefined;
   #timerDue: number | undefined;
 
@@ -33,8 +36,10 @@ export class SubscriptionFeed {
   }
 
   offer(entries: readonly Entry[], now: number): void {
-    this.#dispatch(entries, now);
-    this.#subscription.skipTo(this.#topic.firstOffset(true));
+    this.contain(() => {
+      this.#dispatch(entries, now);
+      this.#subscription.skipTo(this.#topic.firstOffset(true));
+    });
     // Looking now, while the subscription is in the processor's cache, costs far less than a wake.
     if (!this.#busy) this.#look(now);
   }
@@ -44,10 +49,32 @@ export class SubscriptionFeed {
     if (this.#busy) return;
     if (!this.#subscription.dispatcher) {
       this.#wakeAt(undefined);
+      this.#topic.host.limits.stopWaiting(this);
       return;
     }
     this.#busy = true;
     void SOON.then(() => this.#look(Date.now()));
+  }
+
+  /** Calls the dispatcher where no request could fail instead, so that a fault in one subscription harms no other. */
+  contain<Result>(work: () => Result): Result | undefined {
+    const { cursor } = this.#subscription;
+    const { revision } = cursor;
+    try {
+      return work();
+    } catch (error) {
+      const { host, name, subscriptions } = this.#topic;
+      const { subscription } = this.#limiter;
+      host.logger.error(
+        { topic: name.fullName, subscription, reason: messageOf(error) },
+        'Dispatch failed, so the consumers of a subscription must connect again',
+      );
+      // The dispatcher may have lost track of an entry. The next one starts from the cursor.
+      subscriptions.find(subscription)?.dropConsumers();
+      return undefined;
+    } finally {
+      if (cursor.revision !== revision) this.#cursorChanged();
+    }
   }
 
   #look(now: number): void {
@@ -58,7 +85,7 @@ export class SubscriptionFeed {
   }
 
   #wanted(now: number): WantedRange | undefined {
-    return this.#subscription.dispatcher?.wanted(this.#topic.visibleEnd, now);
+    return this.contain(() => this.#subscription.dispatcher?.wanted(this.#topic.visibleEnd, now));
   }
 
   async #catchUp(first: WantedRange): Promise<void> {
@@ -72,7 +99,7 @@ export class SubscriptionFeed {
         // Reads grow while each is wanted near the end of the last, as when delayed or parked entries are passed over.
         const isNear = wanted.from >= readEnd && wanted.from < readEnd + NEAR_ENTRIES;
         count = Math.max(wanted.count, isNear ? 2 * count : 0);
-        readEnd = await this.#read(wanted.from, count);
+        readEnd = await this.#read(wanted.from, count, pace);
         await pace();
         now = Date.now();
       }
@@ -91,38 +118,74 @@ export class SubscriptionFeed {
 
   /** The dispatcher wants nothing, until it is woken or some time has passed. */
   #rest(now: number): void {
-    const subscription = this.#subscription;
-    const throttledMs = subscription.dispatcher ? this.#limiter.throttledMs(now) : 0;
-    if (this.#topic.isComplete && subscription.cursor.floor >= this.#topic.log.end)
-      subscription.announceEnd();
+    const wakeTime = this.contain(() => this.#prepareToWait(now));
     this.#busy = false;
-    this.#wakeAt(
-      throttledMs > 0
-        ? now + throttledMs + Math.random() * THROTTLE_JITTER_MS
-        : subscription.nextDeliveryTime,
-    );
+    this.#wakeAt(wakeTime);
+  }
+
+  /** Returns when to look again, if nothing wakes it before. */
+  #prepareToWait(now: number): number | undefined {
+    const subscription = this.#subscription;
+    const { dispatcher, cursor } = subscription;
+    const { host, isComplete, isPersistent, log } = this.#topic;
+    if (!dispatcher) {
+      host.limits.stopWaiting(this);
+      return undefined;
+    }
+    if (isComplete && cursor.floor >= log.end) subscription.announceEnd();
+    if (dispatcher instanceof SharingDispatcher && dispatcher.isOverShare)
+      host.limits.awaitAcknowledgements(this);
+    const throttledMs = this.#limiter.throttledByTopicMs(now);
+    if (throttledMs > 0) return now + throttledMs + Math.random() * THROTTLE_JITTER_MS;
+    if (isPersistent && host.limits.dispatchWaitMs(now) > 0 && cursor.floor < log.end)
+      host.limits.awaitTurn(this, now);
+    return subscription.nextDeliveryTime;
   }
 
   /** Returns the offset that it got to. */
-  async #read(from: number, wantedEntries: number): Promise<number> {
+  async #read(from: number, wantedEntries: number, pace: () => Promise<void>): Promise<number> {
     const { log, host, compaction } = this.#topic;
     const { maxEntries, maxBytes } = host.courtesy.stepFor(log.id);
     await host.readBudget.takeWhenRoom(maxBytes);
     try {
-      const limit = { maxEntries: Math.min(wantedEntries, maxEntries), maxBytes };
-      if (this.#compactedReaderAt(from)) {
+      // What lies behind an open transaction would be read again each time that one ends.
+      const visibleEntries = Math.max(this.#topic.visibleEnd - from, 1);
+      const limit = { maxEntries: Math.min(wantedEntries, maxEntries, visibleEntries), maxBytes };
+      const reader = this.#compactedReaderAt(from)?.active;
+      if (reader) {
         const run = await compaction.read(from, limit);
-        if (run) this.#compactedReaderAt(from)?.offerCompacted(run.survivors, from, run.end, Date.now());
-        return run?.end ?? from;
+        if (!run) return from;
+        const readable = run.survivors.filter((entry) => !this.#isFlawed(entry));
+        const survivors = await survivorsFor(reader.options, readable, pace);
+        const dispatcher = this.#compactedReaderAt(from);
+        if (dispatcher?.active === reader)
+          this.contain(() => dispatcher.offerCompacted(survivors, from, run.end, Date.now()));
+        return run.end;
       }
       const run = await log.read(from, limit);
       if (this.#compactedReaderAt(from)) return from;
-      if (from < log.start) this.#subscription.skipTo(log.start);
-      this.#dispatch(run, Date.now());
+      this.contain(() => {
+        if (from < log.start) this.#subscription.skipTo(log.start);
+        for (const entry of run) if (this.#isFlawed(entry)) this.#subscription.acknowledge(entry.offset);
+        this.#dispatch(run, Date.now());
+      });
       return from + run.length;
     } finally {
       host.readBudget.giveBack(maxBytes);
     }
+  }
+
+  #isFlawed(entry: Entry): boolean {
+    const reason = flawOf(entry);
+    if (reason === undefined) return false;
+    const { host, name } = this.#topic;
+    if (!this.#hasWarnedOfFlaws)
+      host.logger.warn(
+        { topic: name.fullName, subscription: this.#limiter.subscription, entryId: entry.offset, reason },
+        'Passed over a stored entry that no client can decode. Further ones are not logged',
+      );
+    this.#hasWarnedOfFlaws = true;
+    return true;
   }
 
   #compactedReaderAt(offset: number): SingleActiveDispatcher | undefined {
@@ -140,7 +203,6 @@ export class SubscriptionFeed {
     const decided = run.filter(({ offset }) => offset < transactions.firstUndecided);
     const aborted = decided.filter(({ transaction }) => transactions.isAborted(transaction));
     for (const { offset } of aborted) this.#subscription.acknowledge(offset);
-    if (aborted.length > 0) this.#cursorChanged();
     dispatcher.offer(decided, now);
   }
 

@@ -52,7 +52,7 @@ export class TopicSubscription implements StateSource {
     this.#origin = origin;
     this.lastActive = lastActive;
     this.#savedLastActive = lastActive;
-    const limiter = new DispatchLimiter(topic, name);
+    const limiter = new DispatchLimiter(topic, name, durable);
     this.engine = new Subscription(cursor, limiter, pendingAcks);
     this.feed = new SubscriptionFeed(topic, this.engine, limiter, () => this.cursorChanged());
     this.reader = !durable && topic.isPersistent ? new ReaderProgress(this.engine) : undefined;
@@ -149,7 +149,7 @@ export class TopicSubscription implements StateSource {
 
   removeConsumer(consumer: Consumer): void {
     this.reader?.noteSent();
-    this.engine.remove(consumer);
+    this.feed.contain(() => this.engine.remove(consumer));
     this.#topic.subscriptions.limits.noteLeft(consumer.options);
     this.lastActive = Date.now();
     this.feed.wake();

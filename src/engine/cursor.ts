@@ -11,6 +11,7 @@ import type { StateWrite } from './state-write.js';
 
 const PAGE_OFFSETS = 4096;
 const PAGE_BYTES = PAGE_OFFSETS / 8;
+const FULL_PAGE = Buffer.alloc(PAGE_BYTES, 0xff);
 
 /**
  * Which entries a subscription has acknowledged: all below `floor`, and above it those marked in bitmap pages.
@@ -18,6 +19,7 @@ const PAGE_BYTES = PAGE_OFFSETS / 8;
  */
 export class Cursor {
   #floor: number;
+  #revision = 0;
   #ackedAboveFloor = 0;
   /** Bits below the floor are always clear. */
   readonly #pages = new Map<number, Buffer>();
@@ -49,6 +51,11 @@ export class Cursor {
     return this.#floor;
   }
 
+  /** Rises with every change. */
+  get revision(): number {
+    return this.#revision;
+  }
+
   backlog(end: number): number {
     return Math.max(0, end - this.#floor - this.#ackedAboveFloor);
   }
@@ -67,7 +74,7 @@ export class Cursor {
       const page = this.#pages.get(Math.floor(offset / PAGE_OFFSETS));
       if (!page) return offset;
       const first = offset % PAGE_OFFSETS;
-      let bit = first;
+      let bit = first === 0 && page.equals(FULL_PAGE) ? PAGE_OFFSETS : first;
       while (bit < PAGE_OFFSETS && hasBit(page, bit)) bit += bit % 8 === 0 && page[bit >> 3] === 0xff ? 8 : 1;
       offset += bit - first;
       if (bit < PAGE_OFFSETS) return offset;
@@ -81,6 +88,7 @@ export class Cursor {
   /** Acknowledges an entry, or with an ack set some messages of its batch. */
   ack(offset: number, ackSet?: AckSet): void {
     if (this.isAcked(offset)) return;
+    this.#revision++;
     const waiting = ackSet && intersectAckSets(this.#batches.get(offset), ackSet);
     if (waiting && countWaiting(waiting) > 0) {
       this.#batches.set(offset, waiting);
@@ -94,12 +102,14 @@ export class Cursor {
 
   ackBelow(offset: number): void {
     if (offset <= this.#floor) return;
+    this.#revision++;
     for (const batch of keysBetween(this.#batches, this.#floor, offset)) this.#forgetBatch(batch);
     this.#raiseFloor(offset);
   }
 
   /** Forgets every acknowledgement from `floor` on. */
   reset(floor: number): void {
+    this.#revision++;
     for (const number of this.#pages.keys()) this.#changedPages.add(number);
     for (const offset of this.#batches.keys()) this.#forgetBatch(offset);
     this.#pages.clear();

@@ -1,4 +1,5 @@
 import type { TopicRules } from '../policy/topic-rules.js';
+import type { AckSet } from './ack-set.js';
 import type { Consumer } from './consumer.js';
 import type { Cursor } from './cursor.js';
 import type { Entry } from './entry.js';
@@ -18,7 +19,14 @@ export interface WantedRange {
 export interface DispatchContext {
   readonly cursor: Cursor;
   readonly rules: DispatchRules;
+  readonly isDurable: boolean;
+  /** With more unacknowledged messages than this, the broker's own limit holds the subscription back. */
+  readonly unackedShare: number;
+  countUnacked(change: number): void;
   isThrottled(now: number): boolean;
+  /** These two are for what the consumer will never get, and so cannot acknowledge itself. */
+  acknowledge(offset: number, ackSet?: AckSet): number;
+  skipTo(offset: number): void;
   /** Whether open transactions have acknowledged all that is left of the entry. */
   isWithheld(offset: number): boolean;
   /** Delivers an entry, and returns how many of its messages are unacknowledged. */
@@ -44,8 +52,8 @@ export interface Dispatcher {
   offer(run: readonly Entry[], now: number): void;
   /** The cursor has taken an acknowledgement for this offset. Returns how many messages that settled. */
   acknowledged(offset: number): number;
-  /** The cursor's floor has jumped. */
-  skipped(): void;
+  /** The cursor's floor has jumped over these offsets. */
+  skipped(start: number, end: number): void;
   /** A transaction that had acknowledged these offsets was aborted. */
   restored(offsets: readonly number[]): void;
   /** Without offsets, all that the consumer holds. */

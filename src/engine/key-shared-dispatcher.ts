@@ -2,6 +2,7 @@ import { GemingaError } from '../base/errors.js';
 import type { Consumer, ConsumerOptions, SlotRange } from './consumer.js';
 import type { DispatchContext } from './dispatcher.js';
 import { type Entry, entryAt } from './entry.js';
+import type { ChunkedMessage } from './held-chunks.js';
 import { keysBetween } from './keys-between.js';
 import { OffsetHeap } from './offset-heap.js';
 import { type Delivery, SharingDispatcher } from './sharing-dispatcher.js';
@@ -20,7 +21,7 @@ export class KeySharedDispatcher extends SharingDispatcher {
   /** Entries whose owner had no room. */
   readonly #parkedByOwner = new Map<Consumer, OffsetHeap>();
   /** Entries whose slot has no owner, or is still held by its old one. */
-  readonly #parkedBySlot = new Map<number, number[]>();
+  readonly #parkedBySlot = new Map<number, OffsetHeap>();
   /** Of every parked offset, so that it can follow its slot without being read again. */
   readonly #parkedSlots = new Map<number, number>();
   /** The owners of parked entries that have not been found full since they were last woken. */
@@ -59,13 +60,18 @@ export class KeySharedDispatcher extends SharingDispatcher {
     if (this.#parkedByOwner.has(consumer)) this.#hopeful.add(consumer);
   }
 
-  override skipped(): void {
-    super.skipped();
-    for (const offset of this.#parkedSlots.keys()) this.replay.push(offset);
-    this.#parkedByOwner.clear();
-    this.#parkedBySlot.clear();
-    this.#parkedSlots.clear();
-    this.#hopeful.clear();
+  override skipped(start: number, end: number): void {
+    super.skipped(start, end);
+    for (const offset of keysBetween(this.#parkedSlots, start, end)) {
+      const slot = this.#parkedSlots.get(offset);
+      if (slot === undefined) continue;
+      const owner = this.#freeOwnerOf(slot);
+      const parked = (owner ? this.#parkedByOwner.get(owner) : this.#parkedBySlot.get(slot)) as OffsetHeap;
+      while (parked.size > 0 && (parked.first as number) < end) this.#dropFirst(parked);
+      if (parked.size > 0) continue;
+      if (owner) this.#takeParked(owner);
+      else this.#parkedBySlot.delete(slot);
+    }
   }
 
   protected override get acceptsNew(): boolean {
@@ -82,19 +88,26 @@ export class KeySharedDispatcher extends SharingDispatcher {
     return true;
   }
 
-  protected override deliver(consumer: Consumer, entry: Entry, now: number): void {
-    super.deliver(consumer, entry, now);
-    if (this.allowOutOfOrder) return;
-    const holder = this.#holders.get(entry.keySlot);
-    if (holder) holder.entries++;
-    else this.#holders.set(entry.keySlot, { consumer, entries: 1 });
+  protected override slotOf({ keySlot }: Entry): number {
+    return keySlot;
   }
 
-  protected override released({ keySlot }: Delivery): void {
+  protected override held({ consumer, keySlot, isMessage }: Delivery): void {
+    if (this.allowOutOfOrder || !isMessage) return;
     const holder = this.#holders.get(keySlot);
-    if (!holder || --holder.entries > 0) return;
+    if (holder) holder.entries++;
+    else this.#holders.set(keySlot, { consumer, entries: 1 });
+  }
+
+  protected override released({ keySlot, isMessage }: Delivery): void {
+    const holder = this.#holders.get(keySlot);
+    if (!holder || !isMessage || --holder.entries > 0) return;
     this.#holders.delete(keySlot);
     this.#handOverIfFree(keySlot);
+  }
+
+  protected override chunksEnded({ consumer, keySlot }: ChunkedMessage): void {
+    if (this.#owners.ownerOf(keySlot) !== consumer) this.#followSlots([], [consumer]);
   }
 
   protected override firstParked(): number | undefined {
@@ -117,7 +130,8 @@ export class KeySharedDispatcher extends SharingDispatcher {
 
   /** The first offset parked for the owner, if it has room. */
   #nextFor(owner: Consumer): number | undefined {
-    const parked = this.#parkedByOwner.get(owner) as OffsetHeap;
+    const parked = this.#parkedByOwner.get(owner);
+    if (!parked) return undefined;
     while (parked.size > 0 && this.passesOver(parked.first as number)) this.#dropFirst(parked);
     if (parked.size === 0) this.#parkedByOwner.delete(owner);
     else if (this.isReady(owner)) return parked.first;
@@ -130,9 +144,16 @@ export class KeySharedDispatcher extends SharingDispatcher {
     parked.dropFirst();
   }
 
-  /** The slot's owner, unless another consumer still holds it. */
+  #takeParked(owner: Consumer): readonly number[] {
+    const offsets = this.#parkedByOwner.get(owner)?.offsets ?? [];
+    this.#parkedByOwner.delete(owner);
+    this.#hopeful.delete(owner);
+    return offsets;
+  }
+
+  /** The slot's owner, unless another consumer still holds it. A slot does not move in the middle of a message. */
   #freeOwnerOf(slot: number): Consumer | undefined {
-    const owner = this.#owners.ownerOf(slot);
+    const owner = this.chunks.consumerIn(slot) ?? this.#owners.ownerOf(slot);
     return (this.#holders.get(slot)?.consumer ?? owner) === owner ? owner : undefined;
   }
 
@@ -143,7 +164,7 @@ export class KeySharedDispatcher extends SharingDispatcher {
       this.#parkedByOwner.set(owner, parked);
       if (this.isReady(owner)) this.#hopeful.add(owner);
     } else {
-      const parked = this.#parkedBySlot.get(slot) ?? [];
+      const parked = this.#parkedBySlot.get(slot) ?? new OffsetHeap();
       parked.push(offset);
       this.#parkedBySlot.set(slot, parked);
     }
@@ -154,7 +175,7 @@ export class KeySharedDispatcher extends SharingDispatcher {
     const owner = parked && this.#freeOwnerOf(slot);
     if (!owner) return;
     this.#parkedBySlot.delete(slot);
-    for (const offset of parked) this.#park(offset, slot, owner);
+    for (const offset of parked.offsets) this.#park(offset, slot, owner);
   }
 
   /** After these ranges have moved away from `losers`. */
@@ -162,10 +183,7 @@ export class KeySharedDispatcher extends SharingDispatcher {
     for (const { start, end } of ranges)
       for (const slot of keysBetween(this.#parkedBySlot, start, end + 1)) this.#handOverIfFree(slot);
     for (const loser of losers) {
-      const offsets = this.#parkedByOwner.get(loser)?.offsets ?? [];
-      this.#parkedByOwner.delete(loser);
-      this.#hopeful.delete(loser);
-      for (const offset of offsets) {
+      for (const offset of this.#takeParked(loser)) {
         const slot = this.#parkedSlots.get(offset) as number;
         this.#park(offset, slot, this.#freeOwnerOf(slot));
       }

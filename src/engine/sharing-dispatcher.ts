@@ -1,18 +1,21 @@
 import { countWaiting } from './ack-set.js';
 import type { Consumer } from './consumer.js';
 import type { DispatchContext, Dispatcher, WantedRange } from './dispatcher.js';
-import { type Entry, entryAt } from './entry.js';
-import { OffsetHeap } from './offset-heap.js';
+import { type Entry, EntryFlag, entryAt } from './entry.js';
+import { type ChunkedMessage, HeldChunks } from './held-chunks.js';
+import { keysBetween } from './keys-between.js';
+import { OffsetQueue } from './offset-queue.js';
 import { ReadyConsumers } from './ready-consumers.js';
 
-/** Enough permits to ask for the largest read. */
-const PLENTY_OF_PERMITS = 1_000_000;
 /** Scattered offsets are fetched in runs this long, since one read costs more than the entries it passes over. */
 const SCATTERED_RUN_ENTRIES = 32;
 
 export interface Delivery {
   readonly consumer: Consumer;
   readonly keySlot: number;
+  readonly chunked: ChunkedMessage | undefined;
+  /** False for a chunk that completes no message. Nothing may wait for its acknowledgement, which may never come. */
+  readonly isMessage: boolean;
   unackedMessages: number;
 }
 
@@ -21,10 +24,11 @@ export abstract class SharingDispatcher implements Dispatcher {
   protected readonly context: DispatchContext;
   protected readonly ready = new ReadyConsumers((consumer) => this.isReady(consumer));
   /** Offsets to route again. They go before anything else, which is what keeps a key's order. */
-  protected readonly replay = new OffsetHeap();
+  protected readonly replay = new OffsetQueue();
+  protected readonly chunks = new HeldChunks((message) => this.chunksEnded(message));
   readonly #deliveries = new Map<number, Delivery>();
   readonly #held = new Map<Consumer, Set<number>>();
-  readonly #delayed = new OffsetHeap();
+  readonly #delayed = new OffsetQueue();
   /** Passed over, because a transaction holds their acknowledgement. */
   readonly #withheld = new Set<number>();
   #unackedMessages = 0;
@@ -41,6 +45,17 @@ export abstract class SharingDispatcher implements Dispatcher {
   protected get acceptsNew(): boolean {
     return true;
   }
+
+  /** Where keys do not matter, all entries share one slot. */
+  protected slotOf(_entry: Entry): number {
+    return 0;
+  }
+
+  /** The consumer now holds the entry. */
+  protected held(_delivery: Delivery): void {}
+
+  /** No other chunked message of this one's slot is under way. */
+  protected chunksEnded(_message: ChunkedMessage): void {}
 
   /** The consumer no longer holds the entry. */
   protected released(_delivery: Delivery): void {}
@@ -74,7 +89,11 @@ export abstract class SharingDispatcher implements Dispatcher {
 
   get blocked(): boolean {
     const limit = this.context.rules.maxUnackedPerSubscription;
-    return limit > 0 && this.#unackedMessages >= limit;
+    return (limit > 0 && this.#unackedMessages >= limit) || this.isOverShare;
+  }
+
+  get isOverShare(): boolean {
+    return this.#unackedMessages > this.context.unackedShare;
   }
 
   isBlocked(consumer: Consumer): boolean {
@@ -100,19 +119,15 @@ export abstract class SharingDispatcher implements Dispatcher {
     this.#releaseDue(now);
     if (!this.#canSend(now)) return undefined;
     this.#readOffset = this.context.cursor.nextUnacked(this.#readOffset);
-    const earlier = this.#firstUnacked(this.replay) ?? this.firstParked();
+    const earlier = this.#firstToReplay() ?? this.firstParked();
     if (earlier !== undefined) return { from: earlier, count: SCATTERED_RUN_ENTRIES };
     if (this.#readOffset >= end || !this.acceptsNew) return undefined;
-    return { from: this.#readOffset, count: this.context.entriesFor(this.ready.permits(PLENTY_OF_PERMITS)) };
+    return { from: this.#readOffset, count: this.context.entriesFor(this.ready.permits) };
   }
 
   offer(run: readonly Entry[], now: number): void {
     this.#releaseDue(now);
-    for (
-      let offset = this.#firstUnacked(this.replay);
-      offset !== undefined;
-      offset = this.#firstUnacked(this.replay)
-    ) {
+    for (let offset = this.#firstToReplay(); offset !== undefined; offset = this.#firstToReplay()) {
       const entry = entryAt(run, offset);
       if (!entry || !this.#canSend(now) || !this.route(entry, now)) return;
       this.replay.dropFirst();
@@ -130,9 +145,14 @@ export abstract class SharingDispatcher implements Dispatcher {
   }
 
   acknowledged(offset: number): number {
-    if (this.#withheld.size > 0 && this.context.cursor.isAcked(offset)) this.#withheld.delete(offset);
     const delivery = this.#deliveries.get(offset);
-    if (!delivery) return 0;
+    if (!delivery) {
+      if (!this.context.cursor.isAcked(offset)) return 0;
+      this.#withheld.delete(offset);
+      this.#delayed.delete(offset);
+      this.replay.delete(offset);
+      return 0;
+    }
     const ackSet = this.context.cursor.ackSetOf(offset);
     const before = delivery.unackedMessages;
     if (!ackSet) this.#release(offset, delivery);
@@ -140,31 +160,25 @@ export abstract class SharingDispatcher implements Dispatcher {
     return before - delivery.unackedMessages;
   }
 
-  skipped(): void {
-    for (const offset of this.#withheld)
-      if (this.context.cursor.isAcked(offset)) this.#withheld.delete(offset);
-    for (const [offset, delivery] of this.#deliveries) {
-      if (this.context.cursor.isAcked(offset)) this.#release(offset, delivery);
-    }
+  skipped(start: number, end: number): void {
+    for (const offset of keysBetween(this.#withheld, start, end)) this.#withheld.delete(offset);
+    for (const offset of keysBetween(this.#deliveries, start, end))
+      this.#release(offset, this.#deliveries.get(offset) as Delivery);
+    this.#delayed.deleteBetween(start, end);
+    this.replay.deleteBetween(start, end);
   }
 
   restored(offsets: readonly number[]): void {
     for (const offset of offsets) {
-      if (this.#deliveries.has(offset)) {
-        this.context.countRedelivery(offset);
-        this.#takeBack(offset);
-      } else if (this.#withheld.delete(offset)) this.replay.push(offset);
+      if (this.#deliveries.has(offset)) this.#deliverAgain(offset);
+      else if (this.#withheld.delete(offset)) this.replay.push(offset);
     }
   }
 
   redeliver(consumer: Consumer, offsets: readonly number[] | undefined, now: number): void {
     const held = this.#held.get(consumer) ?? new Set();
     const before = consumer.unackedMessages;
-    for (const offset of offsets ?? held) {
-      if (!held.has(offset)) continue;
-      this.context.countRedelivery(offset);
-      this.#takeBack(offset);
-    }
+    for (const offset of offsets ?? held) if (held.has(offset)) this.#deliverAgain(offset);
     consumer.redelivered.add(before - consumer.unackedMessages, 0, now);
   }
 
@@ -177,16 +191,22 @@ export abstract class SharingDispatcher implements Dispatcher {
   }
 
   protected deliver(consumer: Consumer, entry: Entry, now: number): void {
-    const delivery = { consumer, keySlot: entry.keySlot, unackedMessages: 0 };
-    this.#setUnacked(delivery, this.context.send(consumer, entry, now));
+    const messages = this.context.send(consumer, entry, now);
+    const keySlot = this.slotOf(entry);
+    const chunk = entry.flags & EntryFlag.chunk ? this.chunks.add(consumer, entry, keySlot) : undefined;
+    const isMessage = !chunk || chunk.message.isWhole;
+    const delivery = { consumer, keySlot, chunked: chunk?.message, isMessage, unackedMessages: 0 };
+    if (isMessage) this.#setUnacked(delivery, messages);
     this.#deliveries.set(entry.offset, delivery);
     this.#held.get(consumer)?.add(entry.offset);
+    this.held(delivery);
+    chunk?.settle();
   }
 
-  /** Acknowledged offsets are left in the heaps, and dropped here when they come up. */
-  #firstUnacked(heap: OffsetHeap): number | undefined {
-    while (heap.size > 0 && this.passesOver(heap.first as number)) heap.dropFirst();
-    return heap.first;
+  #firstToReplay(): number | undefined {
+    const { replay } = this;
+    while (replay.size > 0 && this.passesOver(replay.first as number)) replay.dropFirst();
+    return replay.first;
   }
 
   /** Whether a remembered offset may be forgotten. One that a transaction holds comes back if that aborts. */
@@ -209,6 +229,14 @@ export abstract class SharingDispatcher implements Dispatcher {
     }
   }
 
+  /** Some clients name only the last chunk of a message, which is of no use without the others. */
+  #deliverAgain(offset: number): void {
+    for (const each of this.#deliveries.get(offset)?.chunked?.offsets ?? [offset]) {
+      this.context.countRedelivery(each);
+      this.#takeBack(each);
+    }
+  }
+
   #takeBack(offset: number): void {
     this.#release(offset, this.#deliveries.get(offset) as Delivery);
     this.replay.push(offset);
@@ -219,13 +247,16 @@ export abstract class SharingDispatcher implements Dispatcher {
     this.#held.get(delivery.consumer)?.delete(offset);
     this.#setUnacked(delivery, 0);
     this.released(delivery);
+    if (delivery.chunked) this.chunks.release(delivery.chunked, offset);
   }
 
   #setUnacked(delivery: Delivery, messages: number): void {
     const { consumer } = delivery;
     const wasBlocked = this.isBlocked(consumer);
-    consumer.unackedMessages += messages - delivery.unackedMessages;
-    this.#unackedMessages += messages - delivery.unackedMessages;
+    const change = messages - delivery.unackedMessages;
+    consumer.unackedMessages += change;
+    this.#unackedMessages += change;
+    this.context.countUnacked(change);
     delivery.unackedMessages = messages;
     if (wasBlocked) this.wake(consumer);
   }

@@ -15,7 +15,14 @@ function describe({ start, end }: SlotRange): string {
   return `[${start}, ${end}]`;
 }
 
-export function checkSlotRanges(ranges: readonly SlotRange[]): void {
+function overlap(range: SlotRange, other: SlotRange): GemingaError {
+  return new GemingaError(
+    'hash-range-conflict',
+    `Range conflict: ${describe(range)} overlaps ${describe(other)}`,
+  );
+}
+
+function checkSlotRanges(ranges: readonly SlotRange[]): void {
   if (ranges.length === 0)
     throw new GemingaError('hash-range-conflict', 'Ranges for KeyShared policy must not be empty');
   let previous: SlotRange | undefined;
@@ -26,42 +33,46 @@ export function checkSlotRanges(ranges: readonly SlotRange[]): void {
         `The hash range ${describe(range)} must run upwards, within [0, ${KEY_SLOTS - 1}]`,
       );
     }
-    if (previous && previous.end >= range.start) {
-      throw new GemingaError(
-        'hash-range-conflict',
-        `Range conflict: ${describe(range)} overlaps ${describe(previous)}`,
-      );
-    }
+    if (previous && previous.end >= range.start) throw overlap(range, previous);
     previous = range;
   }
 }
 
+const PAGE_SLOTS = 256;
+
+function* pagesOf({ start, end }: SlotRange): Generator<number> {
+  for (let page = Math.floor(start / PAGE_SLOTS); page * PAGE_SLOTS <= end; page++) yield page;
+}
+
 /** Each consumer names its own ranges. A slot may have no owner. */
 export class StickyOwners implements SlotOwners {
-  #ranges: (SlotRange & { owner: Consumer })[] = [];
+  /** The ranges that touch each page of slots, so that no step looks at those of every consumer. */
+  readonly #pages: (SlotRange & { owner: Consumer })[][] = Array.from(
+    { length: KEY_SLOTS / PAGE_SLOTS },
+    () => [],
+  );
 
   add(consumer: Consumer): Iterable<Consumer> {
     const claimed = this.rangesOf(consumer).map(({ start, end }) => ({ start, end, owner: consumer }));
-    const ranges = [...this.#ranges, ...claimed].sort((a, b) => a.start - b.start);
     checkSlotRanges(claimed);
-    checkSlotRanges(ranges);
-    this.#ranges = ranges;
+    for (const range of claimed) {
+      for (const page of pagesOf(range)) {
+        const taken = this.#pages[page]?.find(({ start, end }) => start <= range.end && range.start <= end);
+        if (taken) throw overlap(range, taken);
+      }
+    }
+    for (const range of claimed) for (const page of pagesOf(range)) this.#pages[page]?.push(range);
     return [];
   }
 
   remove(consumer: Consumer): void {
-    this.#ranges = this.#ranges.filter(({ owner }) => owner !== consumer);
+    for (const page of new Set(this.rangesOf(consumer).flatMap((range) => [...pagesOf(range)])))
+      this.#pages[page] = this.#pages[page]?.filter(({ owner }) => owner !== consumer) ?? [];
   }
 
   ownerOf(slot: number): Consumer | undefined {
-    for (let low = 0, high = this.#ranges.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      const range = this.#ranges[middle];
-      if (!range || slot < range.start) high = middle;
-      else if (slot > range.end) low = middle + 1;
-      else return range.owner;
-    }
-    return undefined;
+    return this.#pages[Math.floor(slot / PAGE_SLOTS)]?.find(({ start, end }) => start <= slot && slot <= end)
+      ?.owner;
   }
 
   rangesOf(consumer: Consumer): readonly SlotRange[] {

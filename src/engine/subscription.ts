@@ -5,6 +5,7 @@ import type { Consumer, ConsumerOptions } from './consumer.js';
 import type { Cursor } from './cursor.js';
 import type { DispatchContext, Dispatcher, DispatchRules } from './dispatcher.js';
 import type { Entry } from './entry.js';
+import type { FailoverSpread } from './failover-election.js';
 import { KeySharedDispatcher } from './key-shared-dispatcher.js';
 import { keysBetween } from './keys-between.js';
 import { PendingAcks } from './pending-acks.js';
@@ -16,7 +17,11 @@ import { Traffic } from './traffic.js';
 /** What a subscription needs from the broker. */
 export interface SubscriptionHost {
   readonly rules: DispatchRules;
-  readonly partitionIndex: number | undefined;
+  readonly isDurable: boolean;
+  readonly failoverSpread: FailoverSpread;
+  /** With more unacknowledged messages than this, the broker's own limit holds the subscription back. */
+  readonly unackedShare: number;
+  countUnacked(change: number): void;
   /** How long the dispatch rates hold the next entry back. */
   throttledMs(now: number): number;
   countDelivery(messages: number, bytes: number, now: number): void;
@@ -42,6 +47,14 @@ export class Subscription implements DispatchContext {
 
   get rules(): DispatchRules {
     return this.#host.rules;
+  }
+
+  get isDurable(): boolean {
+    return this.#host.isDurable;
+  }
+
+  get unackedShare(): number {
+    return this.#host.unackedShare;
   }
 
   /** The type of its present or last consumers. */
@@ -71,7 +84,7 @@ export class Subscription implements DispatchContext {
 
   remove(consumer: Consumer): void {
     if (!this.consumers.delete(consumer)) return;
-    if (this.consumers.size === 0) this.#dispatcher = undefined;
+    if (this.consumers.size === 0) this.#dropDispatcher();
     else this.#dispatcher?.remove(consumer);
   }
 
@@ -79,7 +92,7 @@ export class Subscription implements DispatchContext {
   removeAll(): Consumer[] {
     const consumers = [...this.consumers];
     this.consumers.clear();
-    this.#dispatcher = undefined;
+    this.#dropDispatcher();
     return consumers;
   }
 
@@ -125,11 +138,12 @@ export class Subscription implements DispatchContext {
 
   /** Acknowledges everything below the offset, whoever holds it. */
   skipTo(offset: number): void {
-    if (offset <= this.cursor.floor) return;
-    for (const counted of keysBetween(this.#redeliveryCounts, this.cursor.floor, offset))
+    const { floor } = this.cursor;
+    if (offset <= floor) return;
+    for (const counted of keysBetween(this.#redeliveryCounts, floor, offset))
       this.#redeliveryCounts.delete(counted);
     this.cursor.ackBelow(offset);
-    this.#dispatcher?.skipped();
+    this.#dispatcher?.skipped(floor, offset);
   }
 
   /** Only while there are no consumers, whose dispatcher would still hold the old position. */
@@ -153,6 +167,10 @@ export class Subscription implements DispatchContext {
     this.#messagesPerEntry += (entry.messageCount - this.#messagesPerEntry) / 8;
     consumer.link.deliver(entry, redeliveries, ackSet, consumer.epoch);
     return messages;
+  }
+
+  countUnacked(change: number): void {
+    this.#host.countUnacked(change);
   }
 
   isThrottled(now: number): boolean {
@@ -179,9 +197,14 @@ export class Subscription implements DispatchContext {
     return this.pendingAcks.stillWaiting(offset, this.cursor.ackSetOf(offset));
   }
 
+  #dropDispatcher(): void {
+    if (this.#dispatcher instanceof SharingDispatcher) this.countUnacked(-this.#dispatcher.unackedMessages);
+    this.#dispatcher = undefined;
+  }
+
   #createDispatcher(first: ConsumerOptions): Dispatcher {
     if (first.type === 'Shared') return new SharedDispatcher(this);
     if (first.type === 'Key_Shared') return new KeySharedDispatcher(this, first);
-    return new SingleActiveDispatcher(this, this.#host.partitionIndex);
+    return new SingleActiveDispatcher(this, this.#host.failoverSpread);
   }
 }

@@ -31,6 +31,12 @@ export class Throttle {
     this.#bytes += bytes;
   }
 
+  /** Takes what has passed already, and returns how long the next must wait. */
+  takeAndWaitMs(rate: Rate, messages: number, bytes: number, now: number): number {
+    this.take(rate, messages, bytes, now);
+    return this.waitMs(rate, now);
+  }
+
   #leak(rate: Rate, now: number): void {
     const periods = Math.max(now - this.#time, 0) / (rate.periodSeconds * 1000);
     this.#messages = rate.messages > 0 ? Math.max(0, this.#messages - periods * rate.messages) : 0;

@@ -136,6 +136,58 @@ test('chunks stay together, even those of a message that is still arriving, and 
   expect(await compactedValues(client)).toEqual(['not a batch', 'c0', 'c1']);
 });
 
+test('a key that an encrypted batch set stays deleted, through later compactions too', async () => {
+  const { client, admin } = await connected();
+  const producer = await client.producer('x');
+  await put(producer, 'early=1', 'early=');
+  await producer.send('ciphertext', { batchSize: 2, encryptionKeys: [{ key: 'k', value: Buffer.alloc(1) }] });
+  await producer.send('', { partitionKey: 'secret', nullValue: true });
+  for (const value of ['1', '2']) {
+    await put(producer, `other=${value}`);
+    await compact(admin);
+    const survivors = await (await compactedReader(client)).drain();
+    expect(survivors.map(({ metadata, value }) => [metadata.partitionKey, value])).toEqual([
+      [undefined, 'ciphertext'],
+      ['secret', ''],
+      ['other', value],
+    ]);
+  }
+});
+
+test('half a chunked message replaces nothing', async () => {
+  const { client, admin, passTime } = await withStoppedClock();
+  const producer = await client.producer('x');
+  await client.consumer('x', { permits: 0 });
+  await put(producer, 'k=whole');
+  await producer.send('half', { partitionKey: 'k', chunkedMessageId: 'a', chunkIndex: 0, chunkCount: 2 });
+  await passTime(11 * MINUTE);
+  await compact(admin);
+  expect(await compactedValues(client)).toEqual(['whole', 'half']);
+  await put(producer, 'k=later');
+  await compact(admin);
+  expect(await compactedValues(client)).toEqual(['later']);
+});
+
+test('a readCompacted subscription that acknowledges each message is left with no backlog', async () => {
+  const { client, admin, backlog } = await withStoppedClock();
+  const producer = await client.producer('x');
+  await put(producer, 'a=1', 'a=2', 'b=3', 'c=4');
+  const members = ['c', 'd', 'c'].map((partitionKey) => ({ partitionKey, value: Buffer.from('5') }));
+  await producer.send(buildBatch(members), { batchSize: 3 });
+  await put(producer, 'b=');
+  await compact(admin);
+  const consumer = await client.consumer('x', { readCompacted: true });
+  const [single, batch] = await consumer.receive(2);
+  expect([single.value, batch.ackSet.map(Number)]).toEqual(['2', [0b110]]);
+  await consumer.ack([0b101, 0b011].map((waiting) => ({ ...batch.id, ackSet: [waiting] })));
+  await consumer.close();
+
+  const again = await client.consumer('x', { readCompacted: true });
+  expect(await again.drainValues()).toEqual(['2']);
+  await again.ack(single);
+  expect(await backlog()).toBe(0);
+});
+
 test('aborted and open messages replace nothing', async () => {
   const { client, admin } = await connected(TRANSACTIONS_ON);
   const producer = await client.producer('x');

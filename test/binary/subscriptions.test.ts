@@ -18,7 +18,7 @@ test('Failover hands the unacknowledged messages to the next consumer when a con
   const { broker, client } = await connected();
   const doomed = await wireClient(broker);
   const first = await doomed.consumer('x', { type: 'Failover' });
-  const second = await client.consumer('x', { type: 'Failover' });
+  const second = await client.consumer('x', { type: 'Failover', priorityLevel: 1 });
   await (await client.producer('x')).sendAll(numbered(4));
   await first.ack((await first.receive(4))[1]);
   expect([first.isActive, second.isActive, await second.drain()]).toEqual([true, false, []]);
@@ -44,6 +44,32 @@ test('Failover spreads partitions over the consumers of the best priority', asyn
   }
   await client.ping();
   expect(consumers.map(({ isActive }) => isActive)).toEqual([false, false, true, true, false, false]);
+});
+
+test('Failover on a plain topic takes the best priority', async () => {
+  const { client } = await connected();
+  const join = (priorityLevel) => client.consumer('x', { type: 'Failover', priorityLevel });
+  const consumers = [await join(2), await join(0), await join(1)];
+  await (await client.producer('x')).send('a');
+  expect(await Promise.all(consumers.map((each) => each.drainValues()))).toEqual([[], ['a'], []]);
+  await consumers[1].close();
+  expect(await consumers[2].receiveValues(1)).toEqual(['a']);
+});
+
+test.each([
+  ['plain topics', {}, 'x-', 'bababcbcbccb'],
+  ['partitions, if asked', { activeConsumerFailoverConsistentHashing: true }, 'x-partition-', 'aaaaabaabaab'],
+])('Failover spreads %s by the hash that Pulsar 4.2.4 uses', async (_title, settings, prefix, expected) => {
+  const { client, admin } = await connected(settings);
+  await admin.put(`${topicPath('x')}/partitions`, 12);
+  let winners = '';
+  for (const index of numbered(12)) {
+    const join = (consumerName) => client.consumer(prefix + index, { type: 'Failover', consumerName });
+    const consumers = [await join('b'), await join('a'), await join('c')];
+    await client.ping();
+    winners += 'bac'[consumers.findIndex(({ isActive }) => isActive)];
+  }
+  expect(winners).toBe(expected);
 });
 
 test('Shared takes turns within a priority, and spills over when permits run out', async () => {
@@ -121,6 +147,22 @@ test('a delayed message waits on Shared, and not on Exclusive', async () => {
   expect(await shared.receiveValues(2)).toEqual(['now', 'soon']);
   expect(Date.now()).toBeGreaterThanOrEqual(soon);
   expect(await shared.drain()).toEqual([]);
+});
+
+test.each([
+  ['skip_all', 0],
+  ['expireMessages/0', 0],
+  ['skip/2', 3],
+])('after %s, %i of five delayed messages count as delayed', async (action, left) => {
+  const { client, admin } = await connected();
+  const consumer = await client.consumer('x', { type: 'Shared' });
+  const earlier = { publishTime: Date.now() - 1000, deliverAtTime: Date.now() + 3_600_000 };
+  await (await client.producer('x')).sendAll(numbered(5), () => earlier);
+  await consumer.drain();
+  const stats = async () => (await admin.get(`${topicPath('x')}/stats`)).body.subscriptions.sub;
+  expect((await stats()).msgDelayed).toBe(5);
+  expect((await admin.post(`${topicPath('x')}/subscription/sub/${action}`)).status).toBe(204);
+  expect(await stats()).toMatchObject({ msgDelayed: left, msgBacklog: left });
 });
 
 test('the chunks of a message go to one Shared consumer', async () => {

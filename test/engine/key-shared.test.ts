@@ -5,7 +5,8 @@ import { Subscription } from '../../src/engine/subscription.js';
 
 test('parked entries follow their slots without being read again', () => {
   const rules = { maxUnackedPerConsumer: 0, maxUnackedPerSubscription: 0, delayedDelivery: {} };
-  const subscription = new Subscription(new Cursor(0), { rules, throttledMs: () => 0, countDelivery() {} });
+  const host = { rules, unackedShare: Infinity, throttledMs: () => 0, countDelivery() {}, countUnacked() {} };
+  const subscription = new Subscription(new Cursor(0), host);
   const join = (permits) => {
     const link = { writable: true, offsets: [], deliver: ({ offset }) => link.offsets.push(offset) };
     const consumer = Object.assign(new Consumer({ type: 'Key_Shared', priority: 0 }, link), { permits });

@@ -5,8 +5,12 @@ import { transactionOf } from '../../broker/transactions/transaction-id.js';
 import { SharingDispatcher } from '../../engine/sharing-dispatcher.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
+import type { MessageId } from '../../protocol/shared-types.js';
 import type { CommandHandlers, Connection } from './connection.js';
 import type { WireError } from './wire-errors.js';
+
+/** The one validation error after which clients give back the permits of the whole batch. */
+const DECRYPTION_ERROR = 4;
 
 function sessionOf(connection: Connection, consumerId: Int64): ConsumerSession {
   const session = connection.consumers.get(consumerId);
@@ -14,11 +18,20 @@ function sessionOf(connection: Connection, consumerId: Int64): ConsumerSession {
   return session;
 }
 
+/** A client gives back one permit for an entry that it discards, however many messages the entry claimed to hold. */
+async function refundPermits(session: ConsumerSession, { entryId }: MessageId): Promise<void> {
+  const entry = await session.topic.log.entry(Number(entryId));
+  if (entry && entry.messageCount > 1) session.flow(entry.messageCount - 1);
+}
+
 function applyAck(connection: Connection, command: ClientCommand<'ack'>): ConsumerSession {
   const session = sessionOf(connection, command.consumerId);
   if (command.validationError !== undefined) {
-    const fields = { topic: session.topic.name.fullName, entryId: String(command.messageIds?.[0]?.entryId) };
+    const [id] = command.messageIds ?? [];
+    const fields = { topic: session.topic.name.fullName, entryId: String(id?.entryId) };
     connection.broker.logger.warn(fields, 'A consumer discarded a message that it could not decode');
+    // A read fails only if the topic is going, and then the consumer starts afresh.
+    if (id && command.validationError !== DECRYPTION_ERROR) refundPermits(session, id).catch(() => {});
   }
   session.acknowledge(command.messageIds ?? [], command.cumulative);
   return session;

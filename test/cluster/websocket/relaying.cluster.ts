@@ -63,7 +63,7 @@ test('redeliveries are counted, up to a dead letter on another broker', async ()
 test('a standby takes over from a Failover consumer, and unsubscribing needs the last one', async () => {
   const { producer, consumer, stats, owner, far } = await farTopic();
   const active = await doorOf(owner).consumer(far, { subscriptionType: 'Failover' });
-  const standby = await consumer(far, { subscriptionType: 'Failover' });
+  const standby = await consumer(far, { subscriptionType: 'Failover', priorityLevel: 1 });
   await (await producer(far)).publish(['a', 'b']);
   active.ack((await active.receive(2))[0]);
   expect((await standby.ask({ type: 'unsubscribe' })).errorMsg).toMatch('has other consumers');
