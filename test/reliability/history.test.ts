@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { History } from './history.js';
+import { expect, test, vi } from 'vitest';
+import { Calls, History } from './history.js';
 
 function begin(order = 'producer', options = {}) {
   const history = new History(options);
@@ -92,4 +92,78 @@ test('settled history is forgotten, and still may not come back', () => {
   });
   expect(history.size).toBe(30);
   expect(() => reader.deliver(0, payloads[0])).toThrow('unknown message');
+});
+
+test('every call must end', () => {
+  const calls = new Calls();
+  const [endStats, endUnload] = [calls.begin('stats'), calls.begin('unload')];
+  endStats();
+  expect(() => calls.check()).toThrow('call never ended: unload');
+  endUnload();
+  expect(() => calls.check()).not.toThrow();
+});
+
+/** A log with one message of each of these keys, and neither a subscription nor a reader. */
+function storedLog(keys = 'abc') {
+  const history = new History();
+  const payloads = Array.from(keys, (key) => history.send('p', { key }));
+  for (const [offset, payload] of payloads.entries()) history.stored(payload, offset);
+  const connectReader = (options) => {
+    const reader = history.reader('r', options);
+    reader.connected();
+    return { ...reader, get: (offset) => reader.deliver(offset, payloads[offset]) };
+  };
+  return { history, log: history.log, connectReader };
+}
+
+test('a reader skips nothing but what the operator asked to remove', () => {
+  const { log, connectReader } = storedLog();
+  const reader = connectReader();
+  reader.get(0);
+  expect(reader.owed()).toBe(2);
+  expect(() => reader.get(2)).toThrow('reader skipped: r got 2, but not p#2 at 1');
+  log.release(({ offset }) => offset === 1);
+  reader.get(2);
+  expect(() => reader.get(0)).toThrow('out of order');
+});
+
+test('what nobody has read goes only on request', () => {
+  expect(storedLog().log.removal(1)).toThrow(
+    'removed without a policy: p#1 at 0 was removed, though nobody had read it',
+  );
+  expect(storedLog().log.removal(1, { unreadMayGo: true })).not.toThrow();
+  const { log } = storedLog();
+  log.release(({ offset }) => offset === 0);
+  expect(log.removal(1)).not.toThrow();
+  expect(log.removal(2)).toThrow('nobody had read it');
+});
+
+test('a subscription holds what it has not acknowledged, and a retention what it has', () => {
+  const { history, log } = storedLog();
+  const subscription = history.subscription('s');
+  subscription.ack(0);
+  subscription.ack(1);
+  expect(log.removal(1)).not.toThrow();
+  expect(log.removal(2, { isRetained: () => true })).toThrow('retention keeps it');
+  expect(log.removal(3, { unreadMayGo: true })).toThrow('s had not passed it');
+});
+
+test('a reader holds its place for 5 minutes after a cut, and not after a close', () => {
+  const { log, connectReader } = storedLog();
+  const now = vi.spyOn(Date, 'now').mockReturnValue(0);
+  const trimTo = (offset) => log.removal(offset, { unreadMayGo: true });
+  connectReader().cutOff();
+  now.mockReturnValue(290_000);
+  expect(trimTo(1)).toThrow('r had not passed it');
+  now.mockReturnValue(300_000);
+  expect(trimTo(2)).not.toThrow();
+  connectReader().close();
+  expect(trimTo(3)).not.toThrow();
+});
+
+test('a compacted view has the latest message of each key, and no other', () => {
+  const { log } = storedLog('aba');
+  expect(() => log.checkView([1, 2])).not.toThrow();
+  expect(() => log.checkView([2])).toThrow('compaction lost a key');
+  expect(() => log.checkView([0, 1, 2])).toThrow('compaction kept too much');
 });

@@ -1,15 +1,18 @@
-import { expect, test, vi } from 'vitest';
-import { TopicWriter } from '../../src/broker/topic-writer.js';
-import { Deduplicator } from '../../src/engine/deduplicator.js';
-import { TransactionLedger } from '../../src/engine/transaction-ledger.js';
+import { expect, onTestFinished, test } from 'vitest';
+import { plantFault } from './simulation/planted-faults.js';
 import { runSeeds, seedsIn } from './simulation/seeds.js';
-import { simulate } from './simulation/simulate.js';
+import { featuresOf, simulate } from './simulation/simulate.js';
 
 const SEEDS = process.env.SOAK ? '0-9999' : '0-69';
 const RARER_EVENTS = ['crashes', 'commits', 'trims', 'compactions', 'views', 'deletions', 'growths'];
 
-async function search() {
-  for (const seed of seedsIn('0-999')) await simulate(seed);
+/** To be quick, it runs only the seeds that have these features, and not those marked with a minus. */
+async function search(features) {
+  const suits = (seed) =>
+    features
+      .split(' ')
+      .every((each) => featuresOf(seed).includes(each.replace('-', '')) !== each.startsWith('-'));
+  for (const seed of seedsIn('0-19999')) if (suits(seed)) await simulate(seed);
 }
 
 test('every seed keeps every promise, and drains once healed', { timeout: 900_000 }, async () => {
@@ -27,10 +30,19 @@ test('a seed replays exactly', async () => {
 });
 
 test.each([
-  ['stores no acks', TopicWriter, 'stateChanged', /ack undone/],
-  ['stores no sequence ids', Deduplicator, 'writeStaged', /duplicate/],
-  ['forgets aborts', TransactionLedger, 'isAborted', /uncommitted/],
-])('the simulation catches an engine that %s', async (_fault, { prototype }, method, violation) => {
-  vi.spyOn(prototype, method).mockImplementation(() => {});
-  await expect(search()).rejects.toThrow(violation);
+  ['changes-wait-for-topics', 'call never ended', 'compaction policies admin ttl -crashes -cluster -chunks'],
+  [
+    'late-compaction-pin',
+    'compaction lost a key',
+    'thresholds -compaction -time -retention -cluster -chunks',
+  ],
+  ['readers-hold-nothing', /removed without a policy.*reader \d+ had not passed it/, 'readers -cluster'],
+  ['readers-start-late', 'reader skipped', 'readers -compaction -thresholds'],
+  ['unread-not-kept', /removed without a policy.*nobody had read it/, 'subscriptions -cluster'],
+  ['acks-not-stored', 'ack undone', 'crashes'],
+  ['sequence-ids-not-stored', 'duplicate', 'crashes'],
+  ['aborts-forgotten', 'uncommitted', 'transactions'],
+])('with the fault %s, a search of seeds finds: %s', async (fault, violation, features) => {
+  onTestFinished(plantFault(fault));
+  await expect(search(features)).rejects.toThrow(violation);
 });

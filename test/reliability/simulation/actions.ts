@@ -14,7 +14,8 @@ export const FEATURES = {
   chunks: 25,
   readers: 50,
   subscriptions: 40,
-  compaction: 45,
+  compaction: 40,
+  thresholds: 30,
   policies: 50,
   retention: 25,
   ttl: 20,
@@ -29,6 +30,20 @@ export const FEATURES = {
   catalogFaults: 20,
   cluster: 25,
 };
+
+/** A flurry sends several of these to one topic at once, the likelier ones being named twice. */
+const ADMIN_CALLS = [
+  'unload',
+  'unloadTopic',
+  'inspect',
+  'inspect',
+  'changePolicy',
+  'changePolicy',
+  'compact',
+  'trim',
+  'deadLetter',
+  'grow',
+];
 
 const action = (feature, weight, run) => ({ feature, weight, run });
 
@@ -66,7 +81,7 @@ export const ACTIONS = {
 
   addReader: action('readers', 3, ({ workload, partition, random }) =>
     partition?.addReader({
-      isCompacted: workload.has('compaction') && random(2) === 0,
+      isCompacted: workload.compacts && random(2) === 0,
       startsAtEnd: random(5) === 0,
     }),
   ),
@@ -148,6 +163,11 @@ export const ACTIONS = {
     workload.call(`auto-create ${name}`, ({ admission }) =>
       admission.topic(workload.caller, name, 'produce', 'create'),
     );
+  }),
+  flurry: action('admin', 3, (scene) => {
+    const { workload, random } = scene;
+    const choices = ADMIN_CALLS.map((name) => ACTIONS[name]).filter(({ feature }) => workload.has(feature));
+    for (let count = 3 + random(5); count > 0; count--) random.pick(choices).run(scene);
   }),
   checkHealth: action('admin', 1, ({ workload }) => workload.call('check health', checkStorage)),
 

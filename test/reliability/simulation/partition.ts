@@ -93,15 +93,14 @@ export class SimulatedPartition {
       log.release(() => true, { fromView: this.#mayBe('truncate') });
     for (const seconds of this.#possible('message_ttl_in_seconds'))
       if (seconds > 0) releaseOlderThan(seconds);
-    for (const { destination_storage: size, message_age: age } of this.#possible('backlog_quota_map').filter(
-      Boolean,
-    )) {
-      if (age?.policy === EVICTS) releaseOlderThan(age.limitTime);
-      if (size?.policy !== EVICTS) continue;
+    const evicting = (kind) =>
+      this.#possible('backlog_quota_map', kind).filter((quota) => quota?.policy === EVICTS);
+    for (const { limitTime } of evicting('message_age')) releaseOlderThan(limitTime);
+    for (const { limitSize } of evicting('destination_storage')) {
       let bytes = 0;
       const lastOver = log.entries.findLastIndex((entry) => {
         bytes += entry.bytes;
-        return bytes > size.limitSize * EVICTION_TARGET;
+        return bytes > limitSize * EVICTION_TARGET;
       });
       log.release(({ offset }) => offset <= lastOver);
     }
@@ -125,8 +124,8 @@ export class SimulatedPartition {
     });
   }
 
-  #possible(policy) {
-    return this.workload.requests.possible(this.topic, policy);
+  #possible(policy, part) {
+    return this.workload.requests.possible(this.topic, policy, part);
   }
 
   #mayBe(command) {

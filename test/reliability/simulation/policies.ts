@@ -14,7 +14,7 @@ const inactivity = (inactiveTopicDeleteMode) => ({
 
 /** The policies by their stored names: the feature that sets each, and its values. partition.ts says what they allow. */
 export const POLICIES = {
-  compaction_threshold: { feature: 'compaction', values: [1, 400, 1e9, 1e9, 0] },
+  compaction_threshold: { feature: 'thresholds', values: [1, 400, 1e9, 1e9, 0] },
   retention_policies: { feature: 'retention', values: [0, 1, 10, -1].map(retention) },
   message_ttl_in_seconds: { feature: 'ttl', values: [0, 1, 60, 3600] },
   backlog_quota_map: {
@@ -47,7 +47,7 @@ export function setPolicy(workload, scope, policy, value, isBeforeAnyTopic = fal
     scope === NAMESPACE
       ? catalog.transact((transaction) => changeNamespacePolicies(transaction, DEFAULT_NAMESPACE, change))
       : changeTopicPolicies(catalog, parseTopicName(scope), false, change);
-  const name = `set ${policy} of ${String(scope)} to ${JSON.stringify(value)}`;
+  const name = `set ${policy} of ${scope.description ?? scope} to ${JSON.stringify(value)}`;
   workload.call(
     name,
     set,

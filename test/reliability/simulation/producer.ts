@@ -53,7 +53,7 @@ export class SimulatedProducer {
       return this.#sendChunk();
     }
     if (random(4) === 0) metadata.batchSize = 2;
-    if (workload.has('compaction') && random(8) === 0) metadata.nullValue = true;
+    if (workload.compacts && random(8) === 0) metadata.nullValue = true;
     if (this.partition.takesDelays && random(6) === 0) metadata.deliverAtTime = Date.now() + DELAY_MS;
     this.#publish(metadata, transaction);
   }

@@ -70,6 +70,8 @@ export class SimulatedReader {
     server.clients.add(link);
     const last = this.#last;
     if (last !== undefined) this.record.ack(last);
+    // With no message to resume from, it asks for the end again, and so gives up its place.
+    else if (this.startsAtEnd) this.record.close();
     const first = this.startsAtEnd ? undefined : EARLIEST;
     const startAt = last === undefined ? first : { ledgerId: partition.logId, entryId: last };
     const consumer = {

@@ -46,11 +46,11 @@ export class Requests {
     for (const policy of policies) this.#add(topic, policy, undefined).hasEnded = true;
   }
 
-  /** Each value that may hold for the topic now, where undefined is the broker's default. */
-  possible(topic, policy) {
+  /** Each value that may hold for the topic now, where undefined is the broker's default. A `part` is inherited by itself. */
+  possible(topic, policy, part = undefined) {
     const valuesOf = (scope) => {
       const terms = this.#termsOf(scope, policy);
-      return terms.length > 0 ? terms.map(({ value }) => value) : [undefined];
+      return terms.length > 0 ? terms.map(({ value }) => (part ? value?.[part] : value)) : [undefined];
     };
     return valuesOf(topic).flatMap((value) => (value === undefined ? valuesOf(NAMESPACE) : [value]));
   }

@@ -2,12 +2,13 @@
 //
 //   SEEDS=0-49999 node test/reliability/simulation/run.js
 //   SEEDS=17 TRACE=1 node test/reliability/simulation/run.js    # every call, answer and delivery of one seed
+//   FAULT=late-compaction-pin node test/reliability/simulation/run.js    # with one of planted-faults.ts
 
 import { mkdirSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build, stop } from 'esbuild';
 
-const { SEEDS = '0-9999', TRACE } = process.env;
+const { SEEDS = '0-9999', TRACE, FAULT } = process.env;
 
 // The bundle lies in the checkout, so that it finds the packages.
 const directory = new URL('../../../node_modules/.cache/', import.meta.url);
@@ -24,7 +25,8 @@ await build({
 });
 await stop();
 process.setSourceMapsEnabled(Boolean(TRACE));
-const { runSeeds, seedsIn } = await import(bundle).finally(() => rmSync(bundle));
+const { plantFault, runSeeds, seedsIn } = await import(bundle).finally(() => rmSync(bundle));
+if (FAULT) plantFault(FAULT);
 
 // The brokers refuse many calls, and a stack for each refusal would take much of the time.
 if (!TRACE) Error.stackTraceLimit = 0;

@@ -1,5 +1,7 @@
 import { featuresOf, simulate } from './simulate.js';
 
+export { plantFault } from './planted-faults.js';
+
 /** The seeds of `17` or `0-49999`. */
 export function* seedsIn(range) {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];

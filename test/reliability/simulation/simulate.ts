@@ -56,7 +56,7 @@ class Simulation {
     await this.#takeSteps();
     await this.#endFaults();
     const histories = await workload.heal(this.#patience());
-    if (workload.has('compaction')) await this.#checkCompactedViews();
+    if (workload.compacts) await this.#checkCompactedViews();
     await this.#stop();
     const counts = { ...workload.counts };
     for (const history of histories)

@@ -58,6 +58,10 @@ export class Workload {
     };
   }
 
+  get compacts() {
+    return this.has('compaction') || this.has('thresholds');
+  }
+
   has(feature) {
     return this.#features.has(feature);
   }

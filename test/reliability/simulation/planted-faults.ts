@@ -1,0 +1,94 @@
+import { SerialQueue } from '../../../src/base/serial-queue.js';
+import { TopicCompaction } from '../../../src/broker/compaction/topic-compaction.js';
+import { EntryLog } from '../../../src/broker/entry-log.js';
+import { RuleFeed } from '../../../src/broker/following/rule-feed.js';
+import { ReadMarks } from '../../../src/broker/keeping/read-marks.js';
+import { TopicWriter } from '../../../src/broker/topic-writer.js';
+import { Deduplicator } from '../../../src/engine/deduplicator.js';
+import { TransactionLedger } from '../../../src/engine/transaction-ledger.js';
+
+/** Catalog changes are applied one at a time, and each waits for the topics that it concerns to open. */
+function waitForOpeningTopics() {
+  const { listen, connect, forget, apply } = RuleFeed.prototype;
+  const states = new WeakMap();
+  const stateOf = (feed) => {
+    if (!states.has(feed)) states.set(feed, { queue: new SerialQueue(), opening: new Map() });
+    return states.get(feed);
+  };
+  const endOpening = (feed, listener) => {
+    stateOf(feed).opening.get(listener)?.end();
+    stateOf(feed).opening.delete(listener);
+  };
+  return {
+    listen(name) {
+      const listener = listen.call(this, name);
+      const wait = {};
+      wait.ended = new Promise((end) => Object.assign(wait, { end }));
+      stateOf(this).opening.set(listener, wait);
+      return listener;
+    },
+    connect(listener, taker) {
+      endOpening(this, listener);
+      return connect.call(this, listener, taker);
+    },
+    forget(listener) {
+      endOpening(this, listener);
+      forget.call(this, listener);
+    },
+    apply(changedKeys) {
+      const { queue, opening } = stateOf(this);
+      return queue.run(async () => {
+        for (const [{ keys }, { ended }] of [...opening])
+          if (keys.some((key) => changedKeys.includes(key))) await ended;
+        await apply.call(this, changedKeys);
+      });
+    },
+  };
+}
+
+function pinOnlyInHousekeeping() {
+  const { pinIfWanted, startIfOverThreshold } = TopicCompaction.prototype;
+  return {
+    pinIfWanted() {},
+    startIfOverThreshold() {
+      pinIfWanted.call(this);
+      return startIfOverThreshold.call(this);
+    },
+  };
+}
+
+function startPastTheMessage() {
+  const { offsetOf } = EntryLog.prototype;
+  return {
+    offsetOf(position, first) {
+      return Math.min(offsetOf.call(this, position, first) + 2, this.end);
+    },
+  };
+}
+
+const alwaysInfinite = (name) => Object.defineProperty({}, name, { get: () => Infinity, configurable: true });
+
+/** Faults that the simulation must find. Each is a class, and the members that take the place of its own. */
+const FAULTS = {
+  'changes-wait-for-topics': [RuleFeed, waitForOpeningTopics()],
+  'late-compaction-pin': [TopicCompaction, pinOnlyInHousekeeping()],
+  'readers-hold-nothing': [ReadMarks, alwaysInfinite('slowestReader')],
+  'readers-start-late': [EntryLog, startPastTheMessage()],
+  'unread-not-kept': [ReadMarks, alwaysInfinite('unreadFrom')],
+  'acks-not-stored': [TopicWriter, { stateChanged() {} }],
+  'sequence-ids-not-stored': [Deduplicator, { writeStaged() {} }],
+  'aborts-forgotten': [TransactionLedger, { isAborted() {} }],
+};
+
+/** Returns the function that takes it out again. */
+export function plantFault(name) {
+  if (!Object.hasOwn(FAULTS, name))
+    throw new Error(`The faults are ${Object.keys(FAULTS).join(', ')}, not '${name}'`);
+  const [{ prototype }, members] = FAULTS[name];
+  const originals = Object.getOwnPropertyDescriptors(prototype);
+  for (const member of Object.getOwnPropertyNames(members))
+    if (!Object.hasOwn(originals, member))
+      throw new Error(`The fault ${name} replaces ${member}, which is gone`);
+  Object.defineProperties(prototype, Object.getOwnPropertyDescriptors(members));
+  return () => void Object.defineProperties(prototype, originals);
+}
