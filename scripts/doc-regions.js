@@ -51,6 +51,19 @@ export const docRegions = {
     );
   },
 
+  async 'missing-features'() {
+    const { missingFeatures } = await importSource('src/settings/missing-features.ts');
+    return table(
+      ['Not supported', 'Keys that can ask for it'],
+      Object.entries(missingFeatures()).map(([feature, keys]) => [
+        feature,
+        Object.keys(keys)
+          .map((name) => `\`${name}\``)
+          .join(', '),
+      ]),
+    );
+  },
+
   async 'unbuilt-features'() {
     const { unbuiltFeatures } = await importSource('src/settings/unbuilt-features.ts');
     return table(

@@ -5,6 +5,7 @@ const TOOLCHAINS = {
   gofmt: 'Go 1.25 or later',
   java: 'a JDK, version 17 or later',
   javac: 'a JDK, version 17 or later',
+  javap: 'a JDK, version 17 or later',
   mvn: 'Maven 3.8 or later',
   python3: 'Python 3.10 or later, with its venv module',
 };

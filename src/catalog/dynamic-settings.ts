@@ -1,4 +1,4 @@
-import { checkDynamicName, type LiveSettings, parseDynamicSetting } from '../settings/live-settings.js';
+import { checkDynamicName, checkOverride, type LiveSettings } from '../settings/live-settings.js';
 import type { Catalog } from './catalog.js';
 import { settingKey, settingsPrefix } from './records.js';
 
@@ -13,7 +13,7 @@ export async function refreshSettings(catalog: Catalog, settings: LiveSettings):
 }
 
 export async function setOverride(catalog: Catalog, name: string, value: string): Promise<void> {
-  parseDynamicSetting(name, value);
+  checkOverride(name, value);
   await catalog.transact(async (transaction) => transaction.put(settingKey(name), value));
 }
 

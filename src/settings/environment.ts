@@ -1,6 +1,6 @@
 import type { GivenSetting } from './resolve-settings.js';
 
-const PREFIX = 'PULSAR_PREFIX_';
+export const PREFIX = 'PULSAR_PREFIX_';
 const JAVA_OPTION_VARIABLES = ['JAVA_OPTS', 'PULSAR_EXTRA_OPTS'];
 
 /** Pulsar takes the password file as a Java property too. */

@@ -1,6 +1,10 @@
 import { GemingaError } from '../base/errors.js';
+import type { Logger } from '../base/logger.js';
 import { isSettingName, type SettingName, type Settings, settingDefinitions } from './definitions.js';
-import { parseSetting, type Setting } from './setting-types.js';
+import { missingFeatureWarning } from './missing-features.js';
+import { pulsarKeys } from './pulsar-keys.js';
+import { parseSetting } from './setting-types.js';
+import { refuseUnbuiltFeature } from './unbuilt-features.js';
 
 export function dynamicSettingNames(): SettingName[] {
   return Object.keys(settingDefinitions)
@@ -8,15 +12,28 @@ export function dynamicSettingNames(): SettingName[] {
     .filter((name) => settingDefinitions[name].dynamic);
 }
 
-export function checkDynamicName(name: string): asserts name is SettingName {
-  if (!isSettingName(name) || !settingDefinitions[name].dynamic) {
+/** A key that is dynamic in Pulsar and has no effect here passes too, so that scripts for Pulsar run. */
+export function checkDynamicName(name: string): void {
+  if (!(isSettingName(name) ? settingDefinitions[name].dynamic : pulsarKeys().dynamic.has(name))) {
     throw new GemingaError('invalid-setting', `Can't update non-dynamic configuration: ${name}`);
   }
 }
 
-export function parseDynamicSetting(name: string, value: string): unknown {
+export function checkOverride(name: string, value: string): void {
+  refuseUnbuiltFeature(name, value);
   checkDynamicName(name);
-  return parseSetting(name, settingDefinitions[name] as Setting<unknown>, value);
+  if (isSettingName(name)) parseSetting<unknown>(name, settingDefinitions[name], value);
+}
+
+/** The value of a key without effect stays out of the log, because one of them holds a credential. */
+export function logOverride(logger: Logger, name: string, value: string, address: string | undefined): void {
+  if (isSettingName(name)) {
+    logger.info({ name, value, address }, 'Changed a dynamic setting');
+    return;
+  }
+  const warning = missingFeatureWarning(name, value);
+  if (warning === undefined) logger.info({ name, address }, 'Stored a setting that has no meaning here');
+  else logger.warn({ name, address }, warning);
 }
 
 /** The settings that the broker started with, under the overrides made while it runs. */
@@ -34,7 +51,12 @@ export class LiveSettings {
   }
 
   setOverrides(overrides: Readonly<Record<string, string>>): void {
-    const parsed = Object.entries(overrides).map(([name, value]) => [name, parseDynamicSetting(name, value)]);
+    const parsed = dynamicSettingNames().flatMap((name) => {
+      const value = overrides[name];
+      return value === undefined
+        ? []
+        : [[name, parseSetting<unknown>(name, settingDefinitions[name], value)]];
+    });
     this.#current = { ...this.#initial, ...Object.fromEntries(parsed) };
   }
 }

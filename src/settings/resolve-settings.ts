@@ -1,9 +1,11 @@
 import { GemingaError, hasCode } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import { defaultSettings, isSettingName, type Settings, settingDefinitions } from './definitions.js';
-import { nearMissFinder } from './near-miss.js';
+import { missingFeatureWarning } from './missing-features.js';
+import { isOtherPulsarKey } from './pulsar-keys.js';
 import { parseSetting } from './setting-types.js';
-import { refuseUnbuiltFeature, unbuiltFeatures } from './unbuilt-features.js';
+import { isShowable, refuseNearMiss, refuseSwallowedSetting } from './slips.js';
+import { refuseUnbuiltFeature } from './unbuilt-features.js';
 
 export interface GivenSetting {
   readonly name: string;
@@ -12,55 +14,61 @@ export interface GivenSetting {
   readonly source: string;
 }
 
-interface NearMiss {
+interface Warning {
   readonly name: string;
-  readonly suggestion: string;
+  readonly message: string;
   readonly source: string;
 }
 
 interface ResolvedSettings {
   readonly settings: Settings;
-  /** The keys with no meaning here, each once, apart from the near misses. */
+  /** Pulsar's keys that have no effect here and get no warning, each once. */
   readonly ignored: string[];
-  readonly nearMisses: NearMiss[];
+  readonly warnings: Warning[];
 }
 
-/** Only the last entry for a name is judged, so that a flag can overrule a file that cannot be edited. */
+/** Only the last value of a key is judged, so that a flag can overrule a file that cannot be edited. */
 export function resolveSettings(given: Iterable<GivenSetting>): ResolvedSettings {
   const winners = new Map<string, GivenSetting>();
-  for (const entry of given) winners.set(entry.name, entry);
+  const warnings: Warning[] = [];
+  for (const entry of given) {
+    const { name, source } = entry;
+    if (isSettingName(name) || isOtherPulsarKey(name)) {
+      winners.set(name, entry);
+    } else {
+      const meant = namingSource(source, () => refuseNearMiss(entry));
+      const hint = meant === undefined ? '' : `. It resembles ${meant}, which has no effect here`;
+      warnings.push({ name, source, message: `Ignoring an unknown setting${hint}` });
+    }
+    namingSource(source, () => refuseSwallowedSetting(entry));
+  }
 
   const settings: Record<string, unknown> = { ...defaultSettings() };
   const ignored: string[] = [];
-  const nearMisses: NearMiss[] = [];
-  const suggest = nearMissFinder([...Object.keys(settingDefinitions), ...unbuiltFeatures.keys()]);
   for (const { name, value, source } of winners.values()) {
     if (isSettingName(name)) {
       if (value.trim() === '') continue;
       settings[name] = namingSource(source, () =>
         parseSetting<unknown>(name, settingDefinitions[name], value),
       );
-    } else if (unbuiltFeatures.has(name)) {
-      namingSource(source, () => refuseUnbuiltFeature(name, value));
-      ignored.push(name);
     } else {
-      const suggestion = suggest(name);
-      if (suggestion === undefined) ignored.push(name);
-      else nearMisses.push({ name, suggestion, source });
+      namingSource(source, () => refuseUnbuiltFeature(name, value));
+      const message = missingFeatureWarning(name, value);
+      if (message === undefined) ignored.push(name);
+      else warnings.push({ name, source, message });
     }
   }
   for (const name of ['brokerServicePort', 'webServicePort']) {
     if (winners.get(name)?.value.trim() === '' && settings[`${name}Tls`] !== '') settings[name] = '';
   }
-  return { settings: settings as Settings, ignored, nearMisses };
+  return { settings: settings as Settings, ignored, warnings };
 }
 
 /** Values stay out of the log, because Pulsar's files hold passwords and keys. */
-export function logUnusedSettings(logger: Logger, { ignored, nearMisses }: ResolvedSettings): void {
+export function logUnusedSettings(logger: Logger, { ignored, warnings }: ResolvedSettings): void {
   if (ignored.length > 0) logger.info({ keys: ignored }, 'Ignoring settings that have no meaning here');
-  for (const { name, suggestion, source } of nearMisses) {
-    logger.warn({ key: name, source }, `Ignoring an unknown setting: did you mean ${suggestion}?`);
-  }
+  for (const { name, message, source } of warnings)
+    logger.warn({ ...(isShowable(name) && { key: name }), source }, message);
 }
 
 function namingSource<Result>(source: string, judge: () => Result): Result {

@@ -1,46 +1,104 @@
 import { GemingaError } from '../base/errors.js';
+import { isSettingName } from './definitions.js';
 
-interface Switch {
+interface UnbuiltFeature {
+  readonly feature: string;
   /** What to write instead, to finish the sentence "Remove the key or …". */
   readonly remedy: string;
   readonly isOff: (value: string) => boolean;
 }
 
-interface UnbuiltFeature extends Switch {
-  readonly feature: string;
+const PLUG_INS = 'loading Java plug-ins';
+const KEY_STORES = 'reading Java key stores';
+const PROVIDERS = 'choosing a Java security provider';
+const SSL_FACTORY = 'org.apache.pulsar.common.util.DefaultPulsarSslFactory';
+const STOCK_CHECKER =
+  /^(org\.apache\.pulsar\.broker\.service\.schema\.(Json|Avro|ProtobufNative|External)SchemaCompatibilityCheck)?$/;
+
+/** Only the stock value counts as off: whoever writes `yes` or `1` expects the protection. */
+function offAt(stock: string, feature: string): UnbuiltFeature {
+  return {
+    feature,
+    remedy: stock === '' ? 'leave it empty' : `set it to ${stock}`,
+    isOff: (value) => value.toLowerCase() === stock.toLowerCase(),
+  };
 }
 
-const DEFAULT_AUTHORIZATION_PROVIDER = 'org.apache.pulsar.broker.authorization.PulsarAuthorizationProvider';
+const protections: Record<string, UnbuiltFeature> = {
+  tlsEnabledWithKeyStore: offAt('false', KEY_STORES),
+  brokerClientTlsEnabledWithKeyStore: offAt('false', KEY_STORES),
+  jsseProvider: offAt('', PROVIDERS),
+  jcaProvider: offAt('', PROVIDERS),
+  brokerClientJsseProvider: offAt('', PROVIDERS),
+  brokerClientJcaProvider: offAt('', PROVIDERS),
+  sslFactoryPlugin: offAt(SSL_FACTORY, PLUG_INS),
+  brokerClientSslFactoryPlugin: offAt(SSL_FACTORY, PLUG_INS),
+  tlsFactoryClassName: offAt('default', PLUG_INS),
+  brokerClientTlsFactoryClassName: offAt('default', PLUG_INS),
+  bindAddresses: offAt('', 'a port for each listener'),
+  webServiceHaProxyProtocolEnabled: offAt('false', 'the PROXY protocol on the HTTP ports'),
 
-// Only a clear "off" counts as off: whoever writes `yes` or `1` expects the protection.
-const offWhenFalse: Switch = { remedy: 'set it to false', isOff: (value) => value.toLowerCase() === 'false' };
-const offWhenTrue: Switch = { remedy: 'set it to true', isOff: (value) => value.toLowerCase() === 'true' };
-const offWhenEmpty: Switch = { remedy: 'leave it empty', isOff: () => false };
+  proxyRoles: offAt('', "acting for a proxy's clients"),
+  tokenSettingPrefix: offAt('', 'a prefix on the token settings'),
+  authorizationProvider: offAt(
+    'org.apache.pulsar.broker.authorization.PulsarAuthorizationProvider',
+    'another authorization provider',
+  ),
+  brokerInterceptors: offAt('', PLUG_INS),
+  brokerEntryPayloadProcessors: offAt('', PLUG_INS),
+  entryFilterNames: offAt('', PLUG_INS),
+
+  enablePersistentTopics: offAt('true', 'refusing persistent topics'),
+  enableNonPersistentTopics: offAt('true', 'refusing non-persistent topics'),
+  subscriptionKeySharedEnable: offAt('true', 'refusing Key_Shared other than by subscriptionTypesEnabled'),
+  clientLibraryVersionCheckEnabled: offAt('false', 'refusing old clients'),
+  httpRequestsFailOnUnknownPropertiesEnabled: offAt('false', "refusing unknown fields in a request's body"),
+  httpMaxRequestHeaderSize: offAt('8192', "changing the limit on a request's headers"),
+  webSocketMaxTextFrameSize: offAt('1048576', 'limiting WebSocket frames other than by maxMessageSize'),
+  maxConsumerMetadataSize: offAt('1024', "changing the limit on a consumer's properties"),
+
+  schemaRegistryCompatibilityCheckers: {
+    ...offAt('', 'another schema checker'),
+    isOff: (value) => value.split(',').every((checker) => STOCK_CHECKER.test(checker.trim())),
+  },
+  compactionServiceFactoryClassName: offAt(
+    'org.apache.pulsar.compaction.PulsarCompactionServiceFactory',
+    'another choice of what compaction keeps',
+  ),
+  brokerServiceCompactionMonitorIntervalInSeconds: {
+    ...offAt('60', 'turning compaction thresholds off'),
+    isOff: (value) => Number(value) > 0,
+  },
+
+  additionalSystemCursorNames: offAt('', 'sparing subscriptions from expiry'),
+  subscriptionExpiryCheckIntervalInMinutes: offAt('5', 'changing this interval'),
+  messageExpiryCheckIntervalInMinutes: offAt('5', 'changing this interval'),
+  maxSameAddressProducersPerTopic: offAt('0', 'this limit'),
+  maxSameAddressConsumersPerTopic: offAt('0', 'this limit'),
+  strictlyVerifySubscriptionName: offAt('false', 'restricting the names of subscriptions'),
+  maxTenants: offAt('0', 'this limit'),
+  maxNamespacesPerTenant: offAt('0', 'this limit'),
+  httpRequestsLimitEnabled: offAt('false', 'this limit'),
+  brokerPublisherThrottlingMaxMessageRate: offAt('0', 'this limit'),
+  brokerPublisherThrottlingMaxByteRate: offAt('0', 'this limit'),
+  dispatchThrottlingRateInMsg: offAt('0', 'this limit'),
+  dispatchThrottlingRateInByte: offAt('0', 'this limit'),
+  maxUnackedMessagesPerBroker: offAt('0', 'this limit'),
+  brokerMaxConnectionsPerIp: offAt('0', 'this limit'),
+  haProxyProtocolEnabled: offAt('false', 'the PROXY protocol'),
+  strictAuthMethod: offAt('false', 'insisting on a named method'),
+  authenticationRoleLoggingAnonymizer: offAt('NONE', 'hiding roles in the log'),
+  brokerClientTlsProtocols: offAt('', 'choosing the TLS versions between brokers'),
+  brokerClientTlsCiphers: offAt('', 'choosing the cipher suites between brokers'),
+};
 
 /**
  * Keys that promise a protection which this broker does not give. Ignoring one would leave its user
- * believing in it. Delete a row when its feature arrives.
+ * believing in it. A key that has a definition is enforced, whatever its row says.
  */
-export const unbuiltFeatures: ReadonlyMap<string, UnbuiltFeature> = new Map([
-  ['tlsEnabledWithKeyStore', { feature: 'reading Java key stores', ...offWhenFalse }],
-  ['bindAddresses', { feature: 'a port for each listener', ...offWhenEmpty }],
-  ['proxyRoles', { feature: "acting for a proxy's clients", ...offWhenEmpty }],
-  ['authenticateOriginalAuthData', { feature: "acting for a proxy's clients", ...offWhenFalse }],
-  ['tokenSettingPrefix', { feature: 'a prefix on the token settings', ...offWhenEmpty }],
-  [
-    'authorizationProvider',
-    {
-      feature: 'another authorization provider',
-      remedy: `set it to ${DEFAULT_AUTHORIZATION_PROVIDER}`,
-      isOff: (value) => value === DEFAULT_AUTHORIZATION_PROVIDER,
-    },
-  ],
-  ['enablePersistentTopics', { feature: 'refusing persistent topics', ...offWhenTrue }],
-  ['enableNonPersistentTopics', { feature: 'refusing non-persistent topics', ...offWhenTrue }],
-  ['brokerInterceptors', { feature: 'loading Java plug-ins', ...offWhenEmpty }],
-  ['brokerEntryPayloadProcessors', { feature: 'loading Java plug-ins', ...offWhenEmpty }],
-  ['entryFilterNames', { feature: 'loading Java plug-ins', ...offWhenEmpty }],
-]);
+export const unbuiltFeatures: ReadonlyMap<string, UnbuiltFeature> = new Map(
+  Object.entries(protections).filter(([name]) => !isSettingName(name)),
+);
 
 /** Throws 'invalid-setting' if this value switches on a protection that is not built. */
 export function refuseUnbuiltFeature(name: string, value: string): void {

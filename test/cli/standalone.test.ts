@@ -71,17 +71,22 @@ describe('settings', () => {
     expect(await clustersOf(broker)).toEqual([winner]);
   });
 
-  test('with no meaning are listed once, without values, and near misses get a hint', async () => {
-    const config = configFile('tlsKeyStorePassword=hunter2\nnumIOThreads=\nenableStrictTopicName=true\n');
+  test('with no meaning are listed once, without values, and unknown ones get a warning', async () => {
+    const config = configFile('tlsKeyStorePassword=hunter2\nnumIOThreads=\nstreamingDispatch=hunter2\n');
     const broker = await spawnBroker(['--in-memory', '--config', config, '--set', 'numIOThreads=2']);
     await broker.stop();
     expect(broker.output().match(/.*numIOThreads.*/g)).toEqual([
       expect.stringContaining('keys=tlsKeyStorePassword,numIOThreads'),
     ]);
-    expect(broker.output()).toMatch(
-      /did you mean strictTopicNameEnabled\? key=enableStrictTopicName .*conf:3/,
-    );
+    expect(broker.output()).toMatch(/WARN +Ignoring an unknown setting key=streamingDispatch .*conf:3/);
     expect(broker.output()).not.toContain('hunter2');
+  });
+
+  test('that are nearly spelt stop the start', async () => {
+    const config = configFile('PULSAR_PREFIX_authenticationEnabled=true\n');
+    const broker = spawnCli(['standalone', '--in-memory', ...FREE_PORTS, '--config', config]);
+    expect(await broker.exited).toMatchObject({ code: 1 });
+    expect(broker.stderr()).toMatch(/Write authenticationEnabled=VALUE, or remove it \(from .*conf:1\)/);
   });
 
   test.each([

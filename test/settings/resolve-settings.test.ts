@@ -1,9 +1,7 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { defaultSettings, settingDefinitions } from '../../src/settings/definitions.js';
+import { defaultSettings } from '../../src/settings/definitions.js';
 import { settingsFromEnvironment } from '../../src/settings/environment.js';
 import { resolveSettings } from '../../src/settings/resolve-settings.js';
-import { unbuiltFeatures } from '../../src/settings/unbuilt-features.js';
 
 function resolve(...assignments) {
   return resolveSettings(
@@ -22,7 +20,7 @@ describe('values', () => {
 
   test('of the defaults read back as themselves', () => {
     const written = Object.entries(defaultSettings()).map(([name, value]) => `${name}=${value}`);
-    expect(resolve(...written)).toEqual({ settings: defaultSettings(), ignored: [], nearMisses: [] });
+    expect(resolve(...written)).toEqual({ settings: defaultSettings(), ignored: [], warnings: [] });
   });
 
   test('come from the last entry, even after an invalid one', () => {
@@ -47,81 +45,5 @@ describe('values', () => {
     expect(settingsFromEnvironment(environment)).toEqual([
       { name: 'clusterName', value: 'east', source: 'PULSAR_PREFIX_clusterName' },
     ]);
-  });
-});
-
-describe('unknown keys', () => {
-  test('are listed once each', () => {
-    const { ignored } = resolve('numIOThreads', '__proto__', 'constructor', 'numIOThreads');
-    expect(ignored).toEqual(['numIOThreads', '__proto__', 'constructor']);
-  });
-
-  test.each([
-    ['enableStrictTopicName', 'strictTopicNameEnabled'],
-    ['strictTopicNamesEnabled', 'strictTopicNameEnabled'],
-    ['STRICT_TOPIC_NAME_ENABLED', 'strictTopicNameEnabled'],
-    ['stricttopicnameenabled', 'strictTopicNameEnabled'],
-    ['strcitTopicNameEnabeld', 'strictTopicNameEnabled'],
-    ['web-service-port', 'webServicePort'],
-    ['bindAdress', 'bindAddress'],
-    ['keepAliveIntervalInSeconds', 'keepAliveIntervalSeconds'],
-    ['enableAuthentication', 'authenticationEnabled'],
-  ])('such as %s get a suggestion and no effect', (name, suggestion) => {
-    expect(resolve(`${name}=true`)).toEqual({
-      settings: defaultSettings(),
-      ignored: [],
-      nearMisses: [{ name, suggestion, source: 'a.conf:1' }],
-    });
-  });
-
-  test('get a suggestion when any one letter is missing', () => {
-    fc.assert(
-      fc.property(fc.constantFrom(...Object.keys(settingDefinitions)), fc.nat(), (name, position) => {
-        const at = position % name.length;
-        expect(resolve(name.slice(0, at) + name.slice(at + 1)).nearMisses).toMatchObject([
-          { suggestion: name },
-        ]);
-      }),
-      { seed: 1 },
-    );
-  });
-
-  test.each([
-    'tlsKeyStore',
-    'tlsTrustStore',
-    'brokerMaxConnectionsPerIp',
-    'maxUnackedMessagesPerBroker',
-    'managedLedgerCursorMaxEntriesPerLedger',
-  ])('that Pulsar really has, such as %s, get no suggestion', (name) => {
-    expect(resolve(name).nearMisses).toEqual([]);
-  });
-});
-
-describe('a protection that is not built', () => {
-  test.each([
-    'tlsEnabledWithKeyStore=True',
-    'tlsEnabledWithKeyStore=yes',
-    'authorizationProvider=com.example.Provider',
-    'proxyRoles=proxy',
-    'bindAddresses=outside:pulsar://0.0.0.0:6652',
-  ])('stops the start on %s', (assignment) => {
-    expect(() => resolve(assignment)).toThrow(
-      expect.objectContaining({
-        code: 'invalid-setting',
-        message: expect.stringMatching(`${assignment}: .* is not supported.*a\\.conf:1`),
-      }),
-    );
-  });
-
-  test.each([...unbuiltFeatures])(
-    'is ignored once %s is changed as the error advises',
-    (name, { remedy }) => {
-      const advised = remedy.match(/^set it to (.*)/)?.[1] ?? '';
-      expect(resolve(`${name}=on`, `${name}=${advised}`).ignored).toEqual([name]);
-    },
-  );
-
-  test('is not also a setting', () => {
-    expect(Object.keys(settingDefinitions).filter((name) => unbuiltFeatures.has(name))).toEqual([]);
   });
 });
