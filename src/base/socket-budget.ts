@@ -3,20 +3,24 @@ export const OWN_BYTES = 128 * 1024;
 const SWEEP_MS = 1000;
 /** Time is counted in sweeps, so that a pause of the broker itself makes no client look stalled. */
 const STALLED_SWEEPS = 3;
-/** A socket that waits for the broker gets longer, but not for ever: it may hold what the broker waits for. */
-const HELD_UP_SWEEPS = 30;
+/** A socket that is busy gets longer, but not for ever, since it may hold what others wait for. */
+const BUSY_SWEEPS = 30;
+/** A socket that gives nothing back over this many sweeps is slow. */
+const SLOW_SWEEPS = 2;
 /** Less than this is no progress, or a trickle could hold the budget for hours. */
 const PROGRESS_BYTES = 64 * 1024;
 
 /** The connection behind a share. None of these may throw. */
 export interface ShareHolder {
-  /** The wait that `mayTake` began is over. */
+  /** It should call `mayTake` again. */
   resume(): void;
   /** Closes the connection, since others need what it holds. */
   evict(): void;
-  /** Whether it is the broker that keeps its bytes from moving. */
-  isHeldUp(): boolean;
-  /** Asks the client to show that it reads. Its answer leads to `vouch`. */
+  /** How much has crossed the network so far. */
+  movedBytes(): number;
+  /** Whether something other than the network keeps its bytes from moving. */
+  isBusy?(): boolean;
+  /** Asks the client for a sign of life, which leads to `vouch`. */
   probe?(): void;
 }
 
@@ -25,13 +29,18 @@ export class Share {
   readonly holder: ShareHolder;
   /** What it holds beyond its own bytes. */
   drawnBytes = 0;
-  /** Set aside for it between its wake and its taking, so that a little room does not wake all who wait. */
-  turnBytes = 0;
-  /** What it drew the last time, which is the best guess at its next turn. */
+  /** The most that it drew the last time, which is the best guess at its next turn. */
   usualBytes = 0;
-  idleSweeps = 0;
+  /** It has waited, and now need not queue again until it gives something back. */
+  hasTurn = false;
+  /** It was alive and quick when it last asked. */
+  isTrusted = false;
+  isSlow = false;
+  /** It has been probed, and has not answered yet. */
+  owesProof = false;
   readonly #pool: SocketPool;
-  #bytes = 0;
+  #heldSweeps = 0;
+  #idleSweeps = 0;
   #movedBytes = 0;
   #provenUntil = 0;
   #isClosed = false;
@@ -50,54 +59,69 @@ export class Share {
     return performance.now() < this.#provenUntil;
   }
 
+  get isStalled(): boolean {
+    return this.#idleSweeps > (this.holder.isBusy?.() ? BUSY_SWEEPS : STALLED_SWEEPS);
+  }
+
   /** If not, its holder is resumed when it may. */
   mayTake(): boolean {
     return !this.#pool.isTight || (!this.#isClosed && this.#pool.admits(this));
   }
 
-  /** A negative number gives bytes back. */
-  add(bytes: number): void {
-    this.#bytes += bytes;
-    const drawnBytes = this.#isClosed ? 0 : Math.max(this.#bytes - OWN_BYTES, 0);
+  /** Says all that the socket holds now. */
+  hold(bytes: number): void {
+    const drawnBytes = bytes <= OWN_BYTES || this.#isClosed ? 0 : bytes - OWN_BYTES;
     if (drawnBytes === this.drawnBytes) return;
-    if (this.drawnBytes === 0) this.idleSweeps = 0;
     if (drawnBytes > this.drawnBytes) this.usualBytes = drawnBytes;
+    else {
+      this.isSlow = this.#heldSweeps >= SLOW_SWEEPS;
+      this.hasTurn = false;
+      this.#heldSweeps = 0;
+      this.#idleSweeps = 0;
+    }
     this.#pool.draw(this, drawnBytes);
   }
 
-  moved(bytes = PROGRESS_BYTES): void {
-    this.#movedBytes += bytes;
-    if (this.#movedBytes < PROGRESS_BYTES) return;
-    this.#movedBytes = 0;
-    this.idleSweeps = 0;
+  /** The client has shown that it is not stalled, which opens the whole pool to it. */
+  vouch(milliseconds: number): void {
+    this.#provenUntil = performance.now() + milliseconds;
+    if (!this.owesProof) return;
+    this.owesProof = false;
+    this.#pool.enqueue(this);
   }
 
-  /** The client has shown that it is not stalled, which opens the second half of the pool to it. */
-  vouch(milliseconds: number): void {
-    this.#provenUntil = Math.max(this.#provenUntil, performance.now() + milliseconds);
-    this.#pool.promote(this);
+  /** Called at each sweep while it holds something. */
+  age(): void {
+    this.hasTurn = false;
+    if (++this.#heldSweeps >= SLOW_SWEEPS) this.isSlow = true;
+    this.#idleSweeps++;
+    const movedBytes = this.holder.movedBytes();
+    if (movedBytes - this.#movedBytes < PROGRESS_BYTES) return;
+    this.#movedBytes = movedBytes;
+    this.#idleSweeps = 0;
   }
 
   close(): void {
     this.#isClosed = true;
-    this.add(0);
+    this.owesProof = false;
+    this.hold(0);
     this.#pool.forget(this);
   }
 }
 
 /**
- * The bytes that all sockets hold in one direction. Anyone may fill its first half, and only those that have shown
- * life its second, so stalled clients leave room for healthy ones. If those must wait even so, the stalled are closed.
+ * The bytes that all sockets hold in one direction. Clients that are slow, or have not shown life, get half of it between
+ * them, so they leave room for the healthy. If somebody must wait even so, the stalled are closed.
  */
 export class SocketPool {
   readonly #limitBytes: number;
   readonly #holding = new Set<Share>();
-  readonly #provenWaiting = new Set<Share>();
-  readonly #othersWaiting = new Set<Share>();
-  readonly #turns = new Set<Share>();
-  /** It may pass the limit to finish what it holds part of. Otherwise all could wait, each with half a message. */
-  #favoured: Share | undefined;
+  readonly #probed = new Set<Share>();
+  readonly #trustedQueue = new Set<Share>();
+  readonly #doubtedQueue = new Set<Share>();
   #usedBytes = 0;
+  #doubtedBytes = 0;
+  #turns = 0;
   #sweeper: NodeJS.Timeout | undefined;
   #isServing = false;
 
@@ -106,65 +130,75 @@ export class SocketPool {
   }
 
   get isTight(): boolean {
-    return this.#usedBytes >= this.#limitBytes / 2;
-  }
-
-  get #isFull(): boolean {
-    return this.#usedBytes >= this.#limitBytes;
+    return this.#usedBytes >= this.#limitBytes / 2 || this.#hasQueue;
   }
 
   admits(share: Share): boolean {
-    if (share.turnBytes > 0 || share === this.#favoured) return true;
-    if (this.#provenWaiting.has(share) || this.#othersWaiting.has(share)) return false;
-    if (!share.isProven) {
-      this.#othersWaiting.add(share);
-      share.holder.probe?.();
+    if (this.#trustedQueue.has(share) || this.#doubtedQueue.has(share)) return false;
+    if (share.holder.probe && !share.isProven) {
+      this.#probed.add(share);
+      if (!share.owesProof) share.holder.probe();
+      share.owesProof = true;
       return false;
     }
-    if (!this.#isFull && this.#provenWaiting.size === 0) return true;
-    this.#provenWaiting.add(share);
-    this.#serveSoon();
+    this.#judge(share);
+    if (this.#hasRoom(share.isTrusted) && (share.hasTurn || this.#queueOf(share).size === 0)) return true;
+    this.enqueue(share);
     return false;
+  }
+
+  enqueue(share: Share): void {
+    this.#probed.delete(share);
+    this.#judge(share);
+    this.#queueOf(share).add(share);
+    this.#serveSoon();
+    this.#keepSweeping();
   }
 
   draw(share: Share, drawnBytes: number): void {
     const growth = drawnBytes - share.drawnBytes;
     this.#usedBytes += growth;
+    if (!share.isTrusted) this.#doubtedBytes += growth;
     share.drawnBytes = drawnBytes;
     if (drawnBytes > 0) this.#holding.add(share);
     else this.#holding.delete(share);
-    if (drawnBytes === 0 && share === this.#favoured) this.#favoured = undefined;
-    if (growth > 0) this.#endTurn(share);
-    else this.#serveSoon();
-    if (this.isTight) this.#keepSweeping();
-  }
-
-  promote(share: Share): void {
-    if (!this.#othersWaiting.delete(share)) return;
-    this.#provenWaiting.add(share);
-    this.#serveSoon();
+    if (growth < 0) this.#serveSoon();
+    else if (this.isTight) this.#keepSweeping();
   }
 
   forget(share: Share): void {
-    this.#provenWaiting.delete(share);
-    this.#othersWaiting.delete(share);
-    this.#endTurn(share);
+    this.#probed.delete(share);
+    this.#trustedQueue.delete(share);
+    this.#doubtedQueue.delete(share);
+  }
+
+  get #hasQueue(): boolean {
+    return this.#trustedQueue.size + this.#doubtedQueue.size > 0;
+  }
+
+  #queueOf({ isTrusted }: Share): Set<Share> {
+    return isTrusted ? this.#trustedQueue : this.#doubtedQueue;
+  }
+
+  #hasRoom(isTrusted: boolean, promisedBytes = 0): boolean {
+    if (this.#usedBytes + promisedBytes >= this.#limitBytes) return false;
+    return isTrusted || this.#doubtedBytes + promisedBytes < this.#limitBytes / 2;
+  }
+
+  #judge(share: Share): void {
+    const isTrusted = share.isProven && !share.isSlow;
+    if (isTrusted === share.isTrusted) return;
+    share.isTrusted = isTrusted;
+    this.#doubtedBytes += isTrusted ? -share.drawnBytes : share.drawnBytes;
   }
 
   #keepSweeping(): void {
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
   }
 
-  #endTurn(share: Share): void {
-    if (!this.#turns.delete(share)) return;
-    this.#usedBytes -= share.turnBytes;
-    share.turnBytes = 0;
-    this.#serveSoon();
-  }
-
   /** Never at once, since bytes are given back from within dispatch. */
   #serveSoon(): void {
-    if (this.#isServing || this.#provenWaiting.size + this.#othersWaiting.size === 0) return;
+    if (this.#isServing || !this.#hasQueue) return;
     this.#isServing = true;
     setImmediate(() => {
       this.#isServing = false;
@@ -172,47 +206,47 @@ export class SocketPool {
     });
   }
 
+  /** Wakes only as many as are likely to fit, since each may read from storage before it finds the room gone. */
   #serve(): void {
-    for (const share of [...this.#provenWaiting]) {
-      if (this.#isFull && (this.#favoured || share.drawnBytes === 0)) continue;
-      if (this.#isFull) this.#favoured = share;
-      if (this.#provenWaiting.delete(share)) this.#giveTurn(share);
+    let promisedBytes = 0;
+    for (let left = this.#trustedQueue.size + this.#doubtedQueue.size; left > 0; left--) {
+      const share = this.#nextInTurn(promisedBytes);
+      if (!share) return;
+      const { drawnBytes } = share;
+      this.forget(share);
+      share.hasTurn = true;
+      share.holder.resume();
+      if (share.drawnBytes === drawnBytes) promisedBytes += share.usualBytes;
     }
-    if (this.isTight) return;
-    // The newest go first, since those that have waited long are likely to be the stalled.
-    for (const share of [...this.#othersWaiting].reverse())
-      if (!this.isTight && this.#othersWaiting.delete(share)) this.#giveTurn(share);
   }
 
-  #giveTurn(share: Share): void {
-    share.turnBytes = Math.max(share.usualBytes, 1);
-    this.#usedBytes += share.turnBytes;
-    this.#turns.add(share);
-    this.#keepSweeping();
-    share.holder.resume();
-  }
-
-  /** A client that leaves its probe unanswered is stalled itself, and nobody is closed for its sake. */
-  get #lacksRoom(): boolean {
-    if (this.#isFull) return true;
-    return this.isTight && [...this.#othersWaiting].some(({ holder }) => !holder.probe);
+  /** The queues alternate. The doubted go from both ends, so that a newcomer does not wait behind all the stalled. */
+  #nextInTurn(promisedBytes: number): Share | undefined {
+    const [trusted] = this.#hasRoom(true, promisedBytes) ? this.#trustedQueue : [];
+    const [oldest] = this.#hasRoom(false, promisedBytes) ? this.#doubtedQueue : [];
+    if (!oldest) return trusted;
+    const turn = this.#turns++ % 4;
+    if (trusted && turn % 2 === 0) return trusted;
+    return turn < 2 ? oldest : [...this.#doubtedQueue].at(-1);
   }
 
   #sweep(): void {
-    const lacksRoom = this.#lacksRoom;
-    for (const share of this.#turns) {
-      share.usualBytes = 0;
-      this.#endTurn(share);
-    }
+    this.#serve();
+    const lacksRoom = this.#hasQueue && !this.#hasRoom(this.#doubtedQueue.size === 0);
     for (const share of [...this.#holding]) {
-      const patience = share.holder.isHeldUp() ? HELD_UP_SWEEPS : STALLED_SWEEPS;
-      if (++share.idleSweeps <= patience || !lacksRoom) continue;
+      share.age();
+      this.#judge(share);
+      if (!lacksRoom || !share.isStalled) continue;
       share.close();
       share.holder.evict();
     }
     if (this.isTight) return;
     clearInterval(this.#sweeper);
     this.#sweeper = undefined;
+    for (const share of [...this.#probed]) {
+      this.#probed.delete(share);
+      share.holder.resume();
+    }
   }
 }
 

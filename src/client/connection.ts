@@ -70,6 +70,8 @@ export class Connection {
   maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES;
   /** By id. A client gives no producer the id of a consumer. */
   readonly endpoints = new Map<Int64, Endpoint>();
+  /** Told after each read how much has come of an unfinished frame, and how large that will be. It may pause. */
+  onPartialFrame: ((arrivedBytes: number, frameBytes: number) => void) | undefined;
   readonly #socket: Socket;
   readonly #url: string;
   readonly #timeoutMs: number;
@@ -195,6 +197,7 @@ export class Connection {
         if (!frame) break;
         this.#dispatch(frame);
       }
+      if (this.isOpen) this.onPartialFrame?.(this.#reader.partialBytes, this.#reader.partialFrameBytes);
     } catch (error) {
       const fault = this.#isEstablished
         ? `sent something that this client cannot read: ${messageOf(error)}`
@@ -268,6 +271,7 @@ export class Connection {
     clearInterval(this.#keepAlive);
     clearInterval(this.#heartbeat);
     this.#socket.destroy();
+    this.onPartialFrame?.(0, 0);
     for (const request of this.#requests.values()) request.reject(failure);
     for (const id of [...this.endpoints.keys()]) this.#detach(id);
   }

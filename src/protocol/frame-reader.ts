@@ -18,8 +18,6 @@ function indexByType(table: CommandTable): Map<number, [name: string, body: Code
 /** Cuts a byte stream into frames: total size, command size, command, and for some commands a payload. */
 export class FrameReader<Table extends CommandTable> {
   maxFrameBytes: number;
-  /** The size of the frame that `next` gave last. */
-  lastFrameBytes = 0;
   readonly #commands: Map<number, [name: string, body: Codec<unknown>]>;
   readonly #chunks: Buffer[] = [];
   #position = 0;
@@ -110,7 +108,6 @@ export class FrameReader<Table extends CommandTable> {
   }
 
   #decode(bytes: Buffer, start: number, end: number): Frame<Table> {
-    this.lastFrameBytes = end - start;
     const commandStart = start + 2 * SIZE_BYTES;
     const commandEnd = commandStart + bytes.readUInt32BE(start + SIZE_BYTES);
     try {

@@ -10,12 +10,14 @@ const CHUNK_BYTES = 64 * 1024;
 export class FrameWriter<Table extends CommandTable> {
   readonly #table: Table;
   readonly #socket: Writable;
+  readonly #flushed: (() => void) | undefined;
   #writer: WireWriter | undefined;
   #corked = false;
 
-  constructor(table: Table, socket: Writable) {
+  constructor(table: Table, socket: Writable, flushed?: () => void) {
     this.#table = table;
     this.#socket = socket;
+    this.#flushed = flushed;
   }
 
   write<Name extends keyof Table>(name: Name, body: BodyOf<Table, Name>, payload?: Buffer): void {
@@ -50,6 +52,7 @@ export class FrameWriter<Table extends CommandTable> {
     this.#handOver();
     this.#corked = false;
     this.#socket.uncork();
+    this.#flushed?.();
   };
 
   #handOver(): void {

@@ -2,16 +2,24 @@ import type { Socket } from 'node:net';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError, messageOf } from '../../base/errors.js';
+import { OWN_BYTES } from '../../base/socket-budget.js';
 import type { Broker } from '../../broker/broker.js';
 import type { ConsumerSession } from '../../broker/consumer-session.js';
 import type { Producer } from '../../broker/producer.js';
 import { brokerCommands } from '../../protocol/broker-commands.js';
 import { clientCommands } from '../../protocol/client-commands.js';
 import type { Int64 } from '../../protocol/codec.js';
-import type { BrokerCommands, ClientCommand, ClientCommands, Frame } from '../../protocol/command-table.js';
+import type {
+  BrokerCommand,
+  BrokerCommands,
+  ClientCommand,
+  ClientCommands,
+  Frame,
+} from '../../protocol/command-table.js';
 import { FrameReader } from '../../protocol/frame-reader.js';
 import { FrameWriter } from '../../protocol/frame-writer.js';
 import { withCodeInText } from '../relay-protocol.js';
+import { SocketShares } from '../socket-shares.js';
 import { AddressSeat } from './address-seat.js';
 import { Attachments } from './attachments.js';
 import { ConnectionIdentity } from './connection-identity.js';
@@ -20,8 +28,10 @@ import { toWireError, type WireError } from './wire-errors.js';
 const MAX_HANDSHAKE_FRAME_BYTES = 64 * 1024;
 /** Consumers get nothing more while this much waits for the socket. */
 const DELIVERY_BUFFER_BYTES = 1024 * 1024;
-/** A client that leaves this much unread, beyond one message, is not read from either. */
+/** A client that leaves this much of its answers unread is not read from either. */
 const ANSWER_BUFFER_BYTES = 8 * 1024 * 1024;
+/** Requests that were read together are answered whatever waits, so their answers need a limit of their own. */
+const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 const MAX_PENDING_REQUESTS = 4096;
 /** A longer pause would outlast a client's patience for its pings. What is still owed delays the next send. */
 const MAX_PAUSE_MS = 20_000;
@@ -54,9 +64,13 @@ export class Connection {
   readonly #socket: Socket;
   readonly #handlers: CommandHandlers;
   readonly #reader = new FrameReader(clientCommands, MAX_HANDSHAKE_FRAME_BYTES);
+  readonly #shares: SocketShares;
+  /** What waited for the socket after the last delivery. Anything beyond it is answers. */
+  #deliveredBytes = 0;
   #pendingRequests = 0;
   #awaitsPublishBudget = false;
   #awaitsAuthentication = false;
+  #awaitsRoom = false;
   #isRefused = false;
   #pauseTimer: NodeJS.Timeout | undefined;
   /** Any bytes count as the answer. */
@@ -66,7 +80,13 @@ export class Connection {
     this.broker = broker;
     this.#socket = socket;
     this.#handlers = handlers;
-    this.out = new FrameWriter(brokerCommands, socket);
+    this.#shares = new SocketShares(broker.sockets, socket, {
+      readOn: () => this.#readFrames(),
+      deliverOn: () => this.#wakeConsumers(),
+      ping: () => this.out.write('ping', {}),
+      cutOff: (reason) => this.close(reason),
+    });
+    this.out = new FrameWriter(brokerCommands, socket, () => this.#countUnsent());
     this.identity = authenticator && new ConnectionIdentity(this, authenticator, socket);
     this.caller = {
       door: 'binary',
@@ -82,7 +102,8 @@ export class Connection {
       this.#readFrames();
     });
     socket.on('drain', () => {
-      for (const session of this.consumers.all()) session.wake();
+      this.#countUnsent();
+      this.#wakeConsumers();
       this.#readFrames();
     });
     socket.on('error', (error) =>
@@ -97,7 +118,16 @@ export class Connection {
   }
 
   get writable(): boolean {
-    return this.#socket.writableLength < DELIVERY_BUFFER_BYTES && this.#socket.writable;
+    const socket = this.#socket;
+    return (
+      socket.writableLength < DELIVERY_BUFFER_BYTES && socket.writable && this.#shares.outgoing.mayTake()
+    );
+  }
+
+  deliver(message: BrokerCommand<'message'>, payload: Buffer): void {
+    this.out.write('message', message, payload);
+    this.#deliveredBytes = this.#socket.writableLength;
+    this.#shares.outgoing.hold(this.#deliveredBytes);
   }
 
   completeHandshake(protocolVersion: number, maxFrameBytes: number): void {
@@ -148,6 +178,11 @@ export class Connection {
         refuse(toWireError(this.caller.door === 'websocket' ? withCodeInText(error) : error));
       })
       .finally(() => {
+        if (
+          this.#unreadAnswerBytes > MAX_ANSWER_BYTES + this.#reader.maxFrameBytes &&
+          !this.#socket.destroyed
+        )
+          this.close('It left too many answers unread');
         if (this.#pendingRequests-- === MAX_PENDING_REQUESTS) this.#readFrames();
       });
   }
@@ -192,19 +227,48 @@ export class Connection {
     );
   }
 
+  get #unreadAnswerBytes(): number {
+    return this.#socket.writableLength - this.#deliveredBytes;
+  }
+
+  get #leavesAnswersUnread(): boolean {
+    if (this.#socket.writableLength <= OWN_BYTES) return false;
+    return this.#unreadAnswerBytes > (this.#shares.outgoing.isTight ? OWN_BYTES : ANSWER_BUFFER_BYTES);
+  }
+
+  #countUnsent(): void {
+    const { writableLength } = this.#socket;
+    this.#deliveredBytes = Math.min(this.#deliveredBytes, writableLength);
+    this.#shares.outgoing.hold(writableLength);
+  }
+
+  #wakeConsumers(): void {
+    for (const session of this.consumers.all()) session.wake();
+  }
+
+  /** A large frame would only move from this budget to the one for publishing, so it waits for room in both. */
+  #mayReadOn(): boolean {
+    const { partialBytes, partialFrameBytes } = this.#reader;
+    if (partialBytes > OWN_BYTES && !this.#shares.hasReserved) this.respectPublishBudget();
+    return !this.#awaitsPublishBudget && this.#shares.mayReadOn(partialBytes, partialFrameBytes);
+  }
+
   #readFrames(): void {
     const socket = this.#socket;
     try {
       while (!socket.destroyed) {
-        if (this.#heldBack || socket.writableLength > ANSWER_BUFFER_BYTES + this.#reader.maxFrameBytes) {
+        if (this.#heldBack || this.#leavesAnswersUnread) {
           socket.pause();
           return;
         }
         const frame = this.#reader.next();
         if (!frame) break;
+        this.#shares.frameTaken();
         this.#handle(frame);
       }
-      if (socket.isPaused()) socket.resume();
+      this.#awaitsRoom = !this.#mayReadOn();
+      if (this.#awaitsRoom) socket.pause();
+      else if (socket.isPaused()) socket.resume();
     } catch (error) {
       if (!(error instanceof GemingaError))
         this.broker.logger.error({ ...this.caller, error }, 'A command failed');
@@ -224,7 +288,7 @@ export class Connection {
   }
 
   #checkAlive(): void {
-    if (this.#heldBack) return;
+    if (this.#heldBack || this.#awaitsRoom) return;
     if (this.protocolVersion === undefined) this.close('It did not connect in time');
     else if (this.#owesPong) this.close('It did not answer a ping');
     else this.out.write('ping', {});

@@ -61,7 +61,7 @@ class BinaryConsumerLink implements ConsumerLink {
       ackSet,
       consumerEpoch,
     };
-    this.#connection.out.write('message', command, deliveredPayload(this.#connection, entry));
+    this.#connection.deliver(command, deliveredPayload(this.#connection, entry));
   }
 
   activeChanged(isActive: boolean): void {

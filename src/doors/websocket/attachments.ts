@@ -51,6 +51,10 @@ export function permitsUsedBy({ messageCount }: DeliveredEntry, ackSet: AckSet |
 /** None of these may call back into the broker. */
 export interface ConsumerListener {
   readonly writable: boolean;
+  /** Whether entries that it was given still wait for the client. */
+  readonly isBehind: boolean;
+  /** Counts an entry that is on its way against the sockets' budget. A negative number gives the bytes back. */
+  reserve(bytes: number): void;
   deliver(entry: DeliveredEntry, redeliveryCount: number, ackSet: AckSet | undefined): void;
   activeChanged(isActive: boolean): void;
   dropped(): void;

@@ -1,5 +1,6 @@
 import { GemingaError, hasCode } from '../../base/errors.js';
 import { createPacer } from '../../base/pacer.js';
+import { OWN_BYTES } from '../../base/socket-budget.js';
 import type { AckSet } from '../../engine/ack-set.js';
 import { decompressBody, messagesIn, wholeMessage } from '../../protocol/batch.js';
 import { decodePayload } from '../../protocol/message-payload.js';
@@ -74,14 +75,20 @@ export class MessageStream {
     access.onEnd(() => this.wake());
   }
 
+  /** Once it has said no, `onRoom` follows when that changes. */
   get hasRoom(): boolean {
-    return this.#queuedBytes < MAX_QUEUED_BYTES;
+    const hasRoom = this.#hasRoomBelow(MAX_QUEUED_BYTES);
+    this.#wasFull ||= !hasRoom;
+    return hasRoom;
+  }
+
+  get isBehind(): boolean {
+    return this.#queuedBytes > 0;
   }
 
   arrived(arrival: Arrival): void {
     this.#queue.push(arrival);
-    this.#queuedBytes += costOf(arrival);
-    this.#wasFull ||= !this.hasRoom;
+    this.#count(costOf(arrival));
     if (this.#running) return;
     this.#running = true;
     queueMicrotask(() => this.#run().catch((error) => this.#peer.fail(error)));
@@ -97,6 +104,26 @@ export class MessageStream {
   wake(): void {
     this.#resume?.();
     this.#resume = undefined;
+    // Not at once, since this may be called from within dispatch.
+    if (this.#wasFull) queueMicrotask(() => this.#offerRoom());
+  }
+
+  /** While memory is short, entries are fetched only for a client that can take them at once. */
+  #hasRoomBelow(limitBytes: number): boolean {
+    const peer = this.#peer;
+    if (!peer.isTight) return this.#queuedBytes < limitBytes;
+    return this.#queuedBytes < OWN_BYTES && peer.writable && this.#recipient.wantsMessage && peer.mayQueue();
+  }
+
+  #offerRoom(): void {
+    if (!this.#wasFull || !this.#hasRoomBelow(MAX_QUEUED_BYTES / 2)) return;
+    this.#wasFull = false;
+    this.onRoom();
+  }
+
+  #count(bytes: number): void {
+    this.#queuedBytes += bytes;
+    this.#peer.countQueued(bytes);
   }
 
   async #run(): Promise<void> {
@@ -105,11 +132,8 @@ export class MessageStream {
       for (const arrival of this.#queue.splice(0)) {
         await this.#handOn(arrival, pace);
         arrival.source.consumed(arrival);
-        this.#queuedBytes -= costOf(arrival);
-        if (this.#wasFull && this.#queuedBytes < MAX_QUEUED_BYTES / 2) {
-          this.#wasFull = false;
-          this.onRoom();
-        }
+        this.#count(-costOf(arrival));
+        this.#offerRoom();
       }
     }
     this.#running = false;
@@ -158,10 +182,17 @@ export class MessageStream {
     const isChunk = (metadata.chunkCount ?? 1) > 1;
     const whole = isChunk ? this.#chunks.add(arrival, metadata, body) : { body, offsets: place.offsets };
     if (!whole) return;
-    for (const message of messagesIn(metadata, await decompressBody(metadata, whole.body))) {
-      const { batchIndex, compactedOut } = message;
-      if (compactedOut || !isWaiting(ackSet, batchIndex)) continue;
-      yield { place: { ...place, offsets: whole.offsets, batchIndex }, message, metadata, redeliveryCount };
+    const plain = await decompressBody(metadata, whole.body);
+    const openedBytes = plain === body ? 0 : plain.length;
+    this.#peer.countQueued(openedBytes);
+    try {
+      for (const message of messagesIn(metadata, plain)) {
+        const { batchIndex, compactedOut } = message;
+        if (compactedOut || !isWaiting(ackSet, batchIndex)) continue;
+        yield { place: { ...place, offsets: whole.offsets, batchIndex }, message, metadata, redeliveryCount };
+      }
+    } finally {
+      this.#peer.countQueued(-openedBytes);
     }
   }
 

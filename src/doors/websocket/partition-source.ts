@@ -25,6 +25,8 @@ export interface Arrival {
 /** Where a source's entries go. None of these may call back into the broker. */
 export interface ArrivalSink {
   readonly hasRoom: boolean;
+  readonly isBehind: boolean;
+  reserve(bytes: number): void;
   arrived(arrival: Arrival): void;
   /** All that the source has delivered and that is not acknowledged will come again. */
   rewound(source: PartitionSource): void;
@@ -123,6 +125,10 @@ export class PartitionSource {
       get writable(): boolean {
         return sink.hasRoom;
       },
+      get isBehind(): boolean {
+        return sink.isBehind;
+      },
+      reserve: (bytes) => sink.reserve(bytes),
       deliver: (entry, redeliveryCount, ackSet) =>
         sink.arrived({ source: this, round: this.round, entry, redeliveryCount, ackSet }),
       activeChanged: (isActive) => {

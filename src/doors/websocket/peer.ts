@@ -1,17 +1,22 @@
 import { setMaxListeners } from 'node:events';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { type Identity, unauthenticated } from '../../admission/authentication/identity.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import { createPacer } from '../../base/pacer.js';
+import { OWN_BYTES } from '../../base/socket-budget.js';
 import type { Broker } from '../../broker/broker.js';
+import { SocketShares } from '../socket-shares.js';
 import { refusalFor } from './error-status.js';
 
 /** No more messages are delivered while this much waits for the socket. */
 const DELIVERY_BUFFER_BYTES = 1024 * 1024;
 /** A client that leaves this much of its answers unread is not read from either. */
 const ANSWER_BUFFER_BYTES = 1024 * 1024;
+/** What a client's ping or pong takes besides its data. */
+const CONTROL_HEADER_BYTES = 6;
 const MAX_CLOSE_REASON_BYTES = 123;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -36,7 +41,14 @@ export class Peer {
   readonly #ended = new AbortController();
   /** Frames that had been read already when the socket was paused. */
   readonly #inbox: string[] = [];
+  /** Made with the WebSocket, since listening to the socket any sooner would lose its first bytes. */
+  #shares: SocketShares | undefined;
+  readonly #maxFrameBytes: number;
   #webSocket: WebSocket | undefined;
+  /** About how much has come of a frame that is not whole yet. */
+  #partialBytes = 0;
+  /** What the session holds for the client, and has not written yet. */
+  #queuedBytes = 0;
   #keepAlive: NodeJS.Timeout | undefined;
   #expiry: NodeJS.Timeout | undefined;
   #reading = false;
@@ -45,10 +57,11 @@ export class Peer {
   #unreadAnswerBytes = 0;
   #answersWereRead: (() => void) | undefined;
 
-  constructor(broker: Broker, caller: Caller, socket: Duplex) {
+  constructor(broker: Broker, caller: Caller, socket: Duplex, maxFrameBytes: number) {
     this.#broker = broker;
     this.caller = caller;
     this.#socket = socket;
+    this.#maxFrameBytes = maxFrameBytes;
     setMaxListeners(0, this.signal);
     socket.once('close', () => {
       if (!this.#webSocket) this.end();
@@ -62,6 +75,22 @@ export class Peer {
 
   get writable(): boolean {
     return this.#isOpen && this.#socket.writableLength < DELIVERY_BUFFER_BYTES;
+  }
+
+  /** Whether memory is so short that the session should fetch nothing ahead. */
+  get isTight(): boolean {
+    return this.#shares?.outgoing.isTight ?? false;
+  }
+
+  /** Whether the budget lets the session fetch more for the client. If not, it is woken when it does. */
+  mayQueue(): boolean {
+    return this.#shares?.outgoing.mayTake() ?? true;
+  }
+
+  /** A negative number gives bytes back. */
+  countQueued(bytes: number): void {
+    this.#queuedBytes += bytes;
+    this.#countUnsent();
   }
 
   /** A WebSocket cannot send a new token, so it lasts as long as its first. */
@@ -81,11 +110,24 @@ export class Peer {
     }
     const seconds = this.#broker.settings.current.keepAliveIntervalSeconds;
     if (seconds > 0) this.#keepAlive = setInterval(() => this.#checkAlive(webSocket), seconds * 1000);
-    this.#socket.on('data', () => {
-      this.#owesPong = false;
+    this.#shares = new SocketShares(this.#broker.sockets, this.#socket as Socket, {
+      readOn: () => this.#readOn(webSocket),
+      deliverOn: () => this.session?.wake?.(),
+      ping: () => this.#isOpen && webSocket.ping(),
+      cutOff: (reason) => this.#cutOff(webSocket, reason),
+      isReceiving: () => this.#reading,
     });
-    this.#socket.on('drain', () => this.session?.wake?.());
+    this.#socket.prependListener('data', (chunk: Buffer) => {
+      this.#owesPong = false;
+      this.#partialBytes += chunk.length;
+    });
+    this.#socket.on('data', () => this.#partialBytes > OWN_BYTES && this.#readOn(webSocket));
+    this.#socket.on('drain', () => {
+      this.#countUnsent();
+      this.session?.wake?.();
+    });
     webSocket.on('message', (data) => {
+      this.#partialBytes = 0;
       if (this.signal.aborted) return;
       this.#inbox.push(String(data));
       if (this.#reading) webSocket.pause();
@@ -93,8 +135,10 @@ export class Peer {
     });
     // A client that reads nothing must not be able to pile up pongs.
     webSocket.on('ping', (data) => {
-      if (this.writable) webSocket.pong(data);
+      this.#discount(data);
+      if (this.#isOpen && this.#socket.writableLength < this.#answerLimit) webSocket.pong(data);
     });
+    webSocket.on('pong', (data) => this.#discount(data));
     // What the client sent before it left, such as its last acknowledgements, still counts.
     webSocket.on('close', () => {
       this.#clientLeft = true;
@@ -114,7 +158,7 @@ export class Peer {
     this.#unreadAnswerBytes += text.length;
     this.#write(text, () => {
       this.#unreadAnswerBytes -= text.length;
-      if (this.#unreadAnswerBytes < ANSWER_BUFFER_BYTES) this.#answersWereRead?.();
+      if (this.#unreadAnswerBytes < this.#answerLimit) this.#answersWereRead?.();
     });
   }
 
@@ -147,6 +191,30 @@ export class Peer {
     return this.#webSocket !== undefined && this.#webSocket.readyState === this.#webSocket.OPEN;
   }
 
+  get #answerLimit(): number {
+    return this.isTight ? OWN_BYTES : ANSWER_BUFFER_BYTES;
+  }
+
+  #countUnsent(): void {
+    this.#shares?.outgoing.hold(this.#queuedBytes + this.#socket.writableLength);
+  }
+
+  #discount(controlData: Buffer): void {
+    this.#partialBytes = Math.max(this.#partialBytes - controlData.length - CONTROL_HEADER_BYTES, 0);
+  }
+
+  /** A message in fragments does not say its size, so a large one reserves the most that it may be. */
+  #readOn(webSocket: WebSocket): void {
+    if (!this.#reading && this.#shares?.mayReadOn(this.#partialBytes, this.#maxFrameBytes))
+      webSocket.resume();
+    else webSocket.pause();
+  }
+
+  #cutOff(webSocket: WebSocket, reason: string): void {
+    this.#broker.logger.warn({ ...this.caller, reason }, 'Closing a connection');
+    webSocket.terminate();
+  }
+
   #closeAt(time: number): void {
     this.#expiry = setTimeout(
       () => (Date.now() < time ? this.#closeAt(time) : this.fail(unauthenticated('The token has expired'))),
@@ -158,9 +226,13 @@ export class Peer {
   #write(text: string, onWritten?: () => void): void {
     if (this.#socket.writableCorked === 0) {
       this.#socket.cork();
-      process.nextTick(() => this.#socket.uncork());
+      process.nextTick(() => {
+        this.#socket.uncork();
+        this.#countUnsent();
+      });
     }
     this.#webSocket?.send(text, onWritten);
+    this.#countUnsent();
   }
 
   async #readInbox(webSocket: WebSocket): Promise<void> {
@@ -171,8 +243,7 @@ export class Peer {
         for (const text of this.#inbox.splice(0)) {
           if (this.signal.aborted) return;
           await this.session?.receive(text);
-          if (this.#unreadAnswerBytes >= ANSWER_BUFFER_BYTES && this.#isOpen)
-            await this.#untilAnswersAreRead();
+          if (this.#unreadAnswerBytes >= this.#answerLimit && this.#isOpen) await this.#untilAnswersAreRead();
           await pace();
         }
       }
@@ -180,8 +251,9 @@ export class Peer {
       this.fail(error);
     } finally {
       this.#reading = false;
+      this.#shares?.frameTaken();
       if (this.#clientLeft) void this.#finish();
-      else webSocket.resume();
+      else this.#readOn(webSocket);
     }
   }
 
@@ -200,13 +272,8 @@ export class Peer {
   #checkAlive(webSocket: WebSocket): void {
     // While the broker holds a client back, its pongs go unread. That is no excuse if it is the one not reading.
     const isHeldBack = webSocket.isPaused && !this.#answersWereRead;
-    if (this.#owesPong && !isHeldBack) {
-      this.#broker.logger.warn(
-        { ...this.caller, reason: 'It did not answer a ping' },
-        'Closing a connection',
-      );
-      webSocket.terminate();
-    } else if (this.#isOpen) webSocket.ping();
+    if (this.#owesPong && !isHeldBack) this.#cutOff(webSocket, 'It did not answer a ping');
+    else if (this.#isOpen) webSocket.ping();
     this.#owesPong = !isHeldBack;
   }
 }

@@ -48,6 +48,14 @@ export class SourceSet implements ArrivalSink {
     return this.#stream.hasRoom;
   }
 
+  get isBehind(): boolean {
+    return this.#stream.isBehind;
+  }
+
+  reserve(bytes: number): void {
+    this.#peer.countQueued(bytes);
+  }
+
   async hasReachedEnd(): Promise<boolean> {
     for (const { session } of [...this.#sources.values()])
       if (!(await session?.hasReachedEnd())) return false;

@@ -26,6 +26,7 @@ export class WebSocketDoor {
   readonly #broker: Broker;
   readonly #authenticator: Authenticator | undefined;
   readonly #server: WebSocketServer;
+  readonly #maxFrameBytes: number;
   readonly #peers = new Map<IncomingMessage, Peer>();
   /** Absent in a standalone broker. */
   readonly #hostAt: RemoteHostFinder | undefined;
@@ -35,11 +36,12 @@ export class WebSocketDoor {
     this.#broker = broker;
     this.#authenticator = authenticator;
     this.#hostAt = broker.cluster && this.#serveIn(broker.cluster);
+    this.#maxFrameBytes = Math.ceil((broker.settings.current.maxMessageSize * 4) / 3) + FRAME_PADDING_BYTES;
     this.#server = new WebSocketServer({
       noServer: true,
       clientTracking: false,
       autoPong: false,
-      maxPayload: Math.ceil((broker.settings.current.maxMessageSize * 4) / 3) + FRAME_PADDING_BYTES,
+      maxPayload: this.#maxFrameBytes,
       // Runs once the handshake is known to be well formed, so a broken one creates nothing.
       verifyClient: ({ req }, answer) => {
         void this.#admit(req).then((refusal) =>
@@ -51,7 +53,7 @@ export class WebSocketDoor {
 
   upgrade(incoming: IncomingMessage, socket: Duplex, head: Buffer): void {
     if (socket.destroyed) return;
-    const peer = new Peer(this.#broker, callerOf('websocket', incoming), socket);
+    const peer = new Peer(this.#broker, callerOf('websocket', incoming), socket, this.#maxFrameBytes);
     this.#peers.set(incoming, peer);
     socket.once('close', () => this.#peers.delete(incoming));
     this.#server.handleUpgrade(incoming, socket, head, (webSocket) => peer.start(webSocket));

@@ -1,6 +1,8 @@
 import { GemingaError } from '../../../base/errors.js';
+import { OWN_BYTES } from '../../../base/socket-budget.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
 import type { Member } from '../../../cluster/member.js';
+import type { ConsumerListener } from '../attachments.js';
 import { ownerError } from './owner-errors.js';
 
 /** How much is read beyond a full queue to get at an answer. More than the owner and both kernels buffer. */
@@ -82,6 +84,21 @@ export class OwnerLine {
       this.#questions.delete(giveUp);
       this.#adjust();
     });
+  }
+
+  /** Makes a large entry wait with the owner until the session has room for it. All the line's consumers share that. */
+  fill(session: Pick<ConsumerListener, 'writable' | 'reserve'>): void {
+    if (!this.#connection || this.#connection.onPartialFrame) return;
+    let reservedBytes = 0;
+    this.#connection.onPartialFrame = (arrivedBytes: number, frameBytes: number): void => {
+      const wantedBytes = arrivedBytes > OWN_BYTES ? frameBytes : 0;
+      if (wantedBytes === reservedBytes) return;
+      if (reservedBytes === 0 && !session.writable) this.holdBack(0);
+      else {
+        session.reserve(wantedBytes - reservedBytes);
+        reservedBytes = wantedBytes;
+      }
+    };
   }
 
   /** A delivery of this size has left the session's queue full. */

@@ -59,6 +59,7 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
       throw error;
     }
     consumer.#listener = listener;
+    line.fill(listener);
     return consumer;
   }
 
@@ -131,7 +132,7 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
   async hasReachedEnd(): Promise<boolean> {
     // The owner's notice follows the last acknowledgement, and may follow the first answer too.
     for (let trips = 0; trips < 2 && !this.#wasToldOfEnd; trips++) {
-      if (!this.#listener?.writable) return false;
+      if (this.#listener?.isBehind) return false;
       const asking = this.#connection.request('consumerStats', { consumerId: this.#id });
       const stats = await this.#line.urgentAnswer(asking).catch(() => undefined);
       if (stats?.msgBacklog !== 0) return false;
