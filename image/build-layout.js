@@ -1,5 +1,14 @@
 // Builds what the image holds in /pulsar, as a plain directory: node image/build-layout.js DIRECTORY
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { readJson, root } from '../scripts/checkout.js';
 
@@ -31,10 +40,15 @@ const runtimePackages = Object.entries(readJson('package-lock.json').packages)
   .filter(([path, { dev }]) => path !== '' && !dev && existsSync(join(root, path)))
   .map(([path]) => path);
 
-for (const folder of ['bin', 'data']) mkdirSync(join(home, folder), { recursive: true });
+for (const folder of ['bin', 'conf', 'data', 'lib']) mkdirSync(join(home, folder), { recursive: true });
 copy('LICENSE', 'LICENSE');
-copy('image/conf', 'conf');
-copy('image/lib', 'lib');
+// A checkout on Windows may have CRLF, with which a script's first line names a program that does not exist.
+for (const folder of ['conf', 'lib']) {
+  for (const name of readdirSync(join(root, 'image', folder))) {
+    const text = readFileSync(join(root, 'image', folder, name), 'utf8');
+    writeFileSync(join(home, folder, name), text.replaceAll('\r\n', '\n'));
+  }
+}
 for (const path of ['package.json', ...built, ...runtimePackages]) copy(path, join('lib', path));
 for (const [path, text] of await confFiles()) writeFileSync(join(home, path), text);
 

@@ -1,7 +1,8 @@
-/** What Quarkus, Testcontainers for Go and hand-written containers look for in the log. */
+/** What Quarkus, Testcontainers for Go and Rust, and hand-written containers look for in the log. */
 const TEXTS = [
   'Created namespace public/default',
   'Successfully updated the policies on namespace public/default',
+  'HTTP Service started at the URL above',
   'messaging service is ready',
 ];
 

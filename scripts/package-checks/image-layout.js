@@ -4,6 +4,11 @@ import { dirname, join } from 'node:path';
 import { freePorts } from '../../tools/free-ports.js';
 import { attempt, run, withServer } from './processes.js';
 
+function endLinesAsOnWindows(folder) {
+  for (const path of readdirSync(folder).map((name) => join(folder, name)))
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/\r?\n/g, '\r\n'));
+}
+
 /** Runs the Dockerfile's script on only what .dockerignore lets in. `source` lends its install and its build. */
 function buildLayout(source, directory) {
   const context = join(directory, 'context');
@@ -11,6 +16,7 @@ function buildLayout(source, directory) {
   const admitted = readFileSync(join(source, '.dockerignore'), 'utf8').match(/(?<=^!).+/gm);
   for (const path of [...admitted, 'dist'])
     cpSync(join(source, path), join(context, path), { recursive: true });
+  for (const folder of ['conf', 'lib']) endLinesAsOnWindows(join(context, 'image', folder));
   symlinkSync(join(source, 'node_modules'), join(context, 'node_modules'));
   const [, script] = /^RUN node (\S+) \/pulsar$/m.exec(readFileSync(join(source, 'Dockerfile'), 'utf8'));
   run(context, process.execPath, [script, home]);

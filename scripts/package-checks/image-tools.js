@@ -72,6 +72,19 @@ async function dotNet(newContainer) {
   });
 }
 
+async function rust(newContainer) {
+  const container = await newContainer();
+  const line = 'bin/apply-config-from-env.py conf/standalone.conf && bin/pulsar standalone';
+  await container.start(['sh', '-c', line], async (broker) => {
+    await broker.logged(/HTTP Service started at/);
+    await broker.logged(/messaging service is ready/);
+    container.exec('bin/pulsar-admin tenants create test');
+    container.exec('bin/pulsar-admin namespaces create test/ns');
+    container.exec('bin/pulsar-admin topics create persistent://test/ns/t');
+    assert.equal((await container.get('/admin/v2/persistent/test/ns')).text, '["persistent://test/ns/t"]');
+  });
+}
+
 async function quarkus(newContainer) {
   const container = await newContainer();
   // Quarkus gives its mode in decimal, which leaves only the group able to run the script.
@@ -89,5 +102,5 @@ async function quarkus(newContainer) {
 }
 
 export async function checkImageTools(newContainer) {
-  for (const tool of [javaAndGo, dotNet, quarkus]) await tool(newContainer);
+  for (const tool of [javaAndGo, dotNet, rust, quarkus]) await tool(newContainer);
 }
