@@ -65,7 +65,8 @@ export async function loadClientConfig(
     credentials: authentication.credentials,
     authenticatesByCertificate: authentication.certFile !== undefined,
     tls: {
-      ca: await pem(flags.tlsTrustCertPath ?? conf.get('tlsTrustCertsFilePath'), 'trusted certificates'),
+      ...(await trustIn(flags.tlsTrustCertPath ?? conf.get('tlsTrustCertsFilePath'))),
+      ...(await protocolsIn(conf)),
       cert: await pem(authentication.certFile ?? conf.get('tlsCertificateFilePath'), 'client certificate'),
       key: await pem(authentication.keyFile ?? conf.get('tlsKeyFilePath'), 'private key'),
       // Otherwise Node decides, and it verifies.
@@ -75,6 +76,19 @@ export async function loadClientConfig(
       ...(!checksHostname && { checkServerIdentity: () => undefined }),
     },
   };
+}
+
+/** These two load their modules late, since most commands use no TLS. */
+async function trustIn(path: string | undefined): Promise<ConnectionOptions> {
+  if (!path) return {};
+  const { trustOptions } = await import('../base/trust-anchors.js');
+  return trustOptions(await readSecretFile(path, 'trusted certificates'), `the trust file '${path}'`);
+}
+
+async function protocolsIn(conf: Conf): Promise<ConnectionOptions> {
+  if (!conf.has('tlsProtocols') && !conf.has('tlsCiphers')) return {};
+  const { protocolOptions } = await import('../base/tls-protocols.js');
+  return protocolOptions(conf.get('tlsProtocols') ?? '', conf.get('tlsCiphers') ?? '');
 }
 
 async function readConf(env: NodeJS.ProcessEnv): Promise<Conf> {

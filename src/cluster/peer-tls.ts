@@ -1,5 +1,7 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { GemingaError, messageOf } from '../base/errors.js';
+import { protocolOptions } from '../base/tls-protocols.js';
+import { trustOptions } from '../base/trust-anchors.js';
 import { readSmallFile } from '../settings/config-file.js';
 import type { Settings } from '../settings/definitions.js';
 
@@ -39,12 +41,15 @@ export class PeerTls {
 
   async #read(): Promise<ConnectionOptions> {
     const settings = this.#settings;
-    const read = (...names: (keyof Settings)[]): Promise<Buffer> | undefined => {
-      const name = names.find((each) => settings[each]);
-      return name && readSmallFile(String(settings[name]), name);
-    };
+    const read = (name: keyof Settings): Promise<Buffer> | undefined =>
+      settings[name] ? readSmallFile(String(settings[name]), name) : undefined;
+    const trustName = settings.brokerClientTrustCertsFilePath
+      ? 'brokerClientTrustCertsFilePath'
+      : 'tlsTrustCertsFilePath';
+    const authorities = await read(trustName);
     const options = {
-      ca: await read('brokerClientTrustCertsFilePath', 'tlsTrustCertsFilePath'),
+      ...(authorities && trustOptions(authorities, trustName)),
+      ...protocolOptions(settings.brokerClientTlsProtocols, settings.brokerClientTlsCiphers),
       cert: await read('brokerClientCertificateFilePath'),
       key: await read('brokerClientKeyFilePath'),
     };

@@ -8,10 +8,11 @@ import {
 } from 'node:tls';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
+import { protocolOptions } from '../base/tls-protocols.js';
 import type { CreateSocketServer } from '../doors/binary/binary-server.js';
 import type { CreateHttpServer } from '../doors/rest/rest-server.js';
 import type { Settings } from '../settings/definitions.js';
-import { protocolOptions, readCertificates } from './tls-options.js';
+import { readCertificates } from './tls-options.js';
 
 const HANDSHAKE_TIMEOUT_MS = 30_000;
 

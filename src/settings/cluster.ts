@@ -1,3 +1,4 @@
+import { ciphers, protocols } from './listeners.js';
 import { flag, integer, text } from './setting-types.js';
 
 const path = { expected: 'a path', accepts: () => true };
@@ -17,4 +18,14 @@ export const clusterSettings = {
   ),
   brokerClientCertificateFilePath: text('', path, 'The certificate to show to the other brokers, as PEM.'),
   brokerClientKeyFilePath: text('', path, "That certificate's private key, as PEM."),
+  brokerClientTlsProtocols: text(
+    '',
+    protocols,
+    'The TLS versions for reaching the other brokers. Empty means 1.2 and 1.3.',
+  ),
+  brokerClientTlsCiphers: text(
+    '',
+    ciphers,
+    "The cipher suites for reaching the other brokers. Empty means Node's.",
+  ),
 };

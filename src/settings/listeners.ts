@@ -25,11 +25,11 @@ export function parseListeners(given: string): Map<string, ListenerUrls> | undef
 }
 
 const path = { expected: 'a path', accepts: () => true };
-const protocols = {
+export const protocols = {
   expected: 'a list with TLSv1.2, TLSv1.3 or both',
   accepts: (given: string) => /^(\s*TLSv1(\.[123])?\s*(,|$))+$/.test(given) && /1\.[23]/.test(given),
 };
-const ciphers = {
+export const ciphers = {
   expected: 'cipher suites with commas between',
   accepts: (given: string) => /^[\w\s,-]*$/.test(given),
 };

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { GemingaError } from '../../base/errors.js';
+import { trustOptions } from '../../base/trust-anchors.js';
 import type { Credentials } from '../../client/http-credentials.js';
 import { Cluster, type ClusterOptions, RetryingAdmin } from '../../migrate/cluster.js';
 import { isOneCluster, isSameUrl, type Plan } from '../../migrate/plan/plan.js';
@@ -82,7 +83,10 @@ async function optionsOf(side: Side, flags: SideFlags): Promise<ClusterOptions> 
     (await read(flags[`${side}TokenFile`], 'token')) ?? (process.env[tokenVariable(side)] || undefined);
   return {
     credentials: token === undefined ? undefined : credentialsOf(side, token.trim()),
-    tls: { ...(ca !== undefined && { ca }), ...(cert !== undefined && { cert, key }) },
+    tls: {
+      ...(ca !== undefined && trustOptions(ca, `--${side}-tls-trust-cert`)),
+      ...(cert !== undefined && { cert, key }),
+    },
   };
 }
 
