@@ -1,62 +1,61 @@
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'node:tls';
-import { GemingaError } from '../../base/errors.js';
+import { messageOf } from '../../base/errors.js';
+import { trustOptions } from '../../base/trust-anchors.js';
+import {
+  choiceOf,
+  FORM,
+  invalid,
+  nameOf,
+  type Parameters,
+  parametersOf,
+  SEVERAL_HOSTS,
+} from './url-parameters.js';
+
+const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
+const CHANNEL_BINDINGS = ['disable', 'prefer', 'require'] as const;
+/** libpq's other values ask for a server that takes no writes. */
+const SESSION_KINDS = ['any', 'read-write', 'primary'] as const;
+const MAX_CONNECT_TIMEOUT_SECONDS = 86_400;
+
+type SslMode = (typeof SSL_MODES)[number];
+/** How to speak TLS, or `false` for a connection without it. */
+export type Transport = ConnectionOptions | false;
 
 export interface Address {
+  /** A name, an IP address or the directory of a Unix socket. */
   readonly host: string;
   readonly port: number;
   readonly user: string;
   readonly database: string;
   readonly applicationName: string;
+  /** Command-line options for the session. */
+  readonly options: string | undefined;
   /** A function, so that printing an address cannot show it. */
   password(): string | undefined;
-  readonly tls: ConnectionOptions | undefined;
-  /** Whether a server that offers no TLS will do. */
-  readonly tlsOptional: boolean;
+  /** The second, if there is one, is for a server that turns the first away. */
+  readonly transports: readonly [Transport, Transport?];
+  readonly channelBinding: (typeof CHANNEL_BINDINGS)[number];
+  readonly sessionKind: (typeof SESSION_KINDS)[number];
+  /** 0 if the URL sets no limit of its own. */
+  readonly connectTimeoutMs: number;
   /** For messages. */
   readonly label: string;
 }
 
-/** The parameters that a URL may have, and the variables that stand in for them, as in libpq. */
-const VARIABLES = {
-  host: 'PGHOST',
-  port: 'PGPORT',
-  user: 'PGUSER',
-  password: 'PGPASSWORD',
-  dbname: 'PGDATABASE',
-  application_name: 'PGAPPNAME',
-  sslmode: 'PGSSLMODE',
-  sslrootcert: 'PGSSLROOTCERT',
-  sslcert: 'PGSSLCERT',
-  sslkey: 'PGSSLKEY',
-} as const;
-type Parameters = Partial<Record<keyof typeof VARIABLES, string>>;
-
-const SSL_MODES = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full'];
-const FORM =
-  'Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any @ : / ? # & % in a part';
-
-/** No refusal quotes the URL, since any part of a mistyped one may be the password. */
-function invalid(reason: string): GemingaError {
-  return new GemingaError('cannot-start', `Invalid PostgreSQL URL: ${reason}`);
-}
-
 export function parseAddress(url: string, environment: NodeJS.ProcessEnv = process.env): Address {
-  const given = parametersOf(url);
-  for (const name of Object.keys(VARIABLES) as (keyof Parameters)[]) {
-    given[name] ||= environment[VARIABLES[name]] || undefined;
-  }
-  refuseUnmetWishes(environment);
+  const given = parametersOf(url, environment);
   const { host, user, password } = given;
   if (!host) throw invalid(`it names no host. ${FORM}`);
-  if (host.includes(',')) throw invalid('it names several hosts. Name one that always leads to the primary');
+  if (host.includes(',')) throw invalid(SEVERAL_HOSTS);
   if (!user) throw invalid(`it names no user. ${FORM}`);
   const port = Number(given.port ?? 5432);
   if (!Number.isInteger(port) || port < 1 || port > 65_535) throw invalid('the port is not from 1 to 65535');
-  const namesFiles = Boolean(given.sslrootcert || given.sslcert || given.sslkey);
-  const impliedMode = given.sslrootcert === 'system' ? 'verify-full' : namesFiles ? 'require' : 'prefer';
-  const mode = given.sslmode ?? impliedMode;
-  if (!SSL_MODES.includes(mode)) throw invalid(`sslmode is not one of ${SSL_MODES.join(', ')}`);
+  // Without Kerberos credentials, libpq's `prefer` means no GSSAPI either.
+  choiceOf(given, 'gssencmode', ['disable', 'prefer']);
+  const channelBinding = choiceOf(given, 'channel_binding', CHANNEL_BINDINGS) ?? 'disable';
+  const isSocket = host.startsWith('/');
+  const mode = sslModeOf(given);
   const database = given.dbname ?? user;
   return {
     host,
@@ -64,65 +63,57 @@ export function parseAddress(url: string, environment: NodeJS.ProcessEnv = proce
     user,
     database,
     applicationName: given.application_name ?? 'geminga',
+    options: given.options,
     password: () => password,
-    tls: mode === 'disable' ? undefined : tlsOptionsOf(mode, given),
-    tlsOptional: mode === 'prefer',
-    label: `${host.includes(':') ? `[${host}]` : host}:${port}/${database}`,
+    // PostgreSQL speaks no TLS on a Unix socket.
+    transports: transportsOf(isSocket ? 'disable' : mode, given),
+    channelBinding,
+    sessionKind: choiceOf(given, 'target_session_attrs', SESSION_KINDS) ?? 'any',
+    connectTimeoutMs: connectTimeoutMsOf(given),
+    label: `${host.includes(':') && !isSocket ? `[${host}]` : host}:${port}/${database}`,
   };
 }
 
-function parametersOf(text: string): Parameters {
-  if (!/^postgres(ql)?:\/\//.test(text)) throw invalid(`it does not begin with postgres://. ${FORM}`);
-  if (!URL.canParse(text)) throw invalid(`it cannot be parsed. ${FORM}`);
-  const url = new URL(text);
-  if (text.includes('#') || `${url.pathname}${url.search}`.includes('@')) {
-    throw invalid(`it has a # or a misplaced @. ${FORM}`);
+function connectTimeoutMsOf({ connect_timeout: seconds = '0' }: Parameters): number {
+  if (!/^\s*[+-]?\d+\s*$/.test(seconds) || Number(seconds) > MAX_CONNECT_TIMEOUT_SECONDS) {
+    throw invalid(
+      `${nameOf('connect_timeout')} is not a whole number of seconds up to ${MAX_CONNECT_TIMEOUT_SECONDS}`,
+    );
   }
-  const given: Parameters = {
-    host: decode(url.hostname.replace(/^\[(.*)\]$/, '$1')),
-    port: url.port,
-    user: decode(url.username),
-    password: decode(url.password),
-    dbname: decode(url.pathname.slice(1)),
-  };
-  // Not searchParams, which would turn the + of a password into a space.
-  for (const pair of url.search.slice(1).split('&').filter(Boolean)) {
-    const [name = '', ...value] = pair.split('=');
-    if (!Object.hasOwn(VARIABLES, name)) {
-      throw invalid(`it has a parameter other than the supported ${Object.keys(VARIABLES).join(', ')}`);
-    }
-    given[name as keyof Parameters] = decode(value.join('='));
-  }
-  return given;
+  return Math.max(Number(seconds), 0) * 1000;
 }
 
-function decode(part: string): string {
-  let text: string;
-  try {
-    text = decodeURIComponent(part);
-  } catch {
-    throw invalid(`it has a % that begins no escape. ${FORM}`);
+function sslModeOf(given: Parameters): SslMode {
+  const mode = choiceOf(given, 'sslmode', SSL_MODES);
+  if (given.sslrootcert !== 'system') {
+    return mode ?? (given.sslrootcert || given.sslcert || given.sslkey ? 'require' : 'prefer');
   }
-  if (/[\0\r\n]/.test(text)) throw invalid('it has a NUL or a line break');
-  return text;
-}
-
-/** libpq would act on these, so whoever set one counts on it. */
-function refuseUnmetWishes(environment: NodeJS.ProcessEnv): void {
-  const unmet = [
-    ...['PGCHANNELBINDING', 'PGGSSENCMODE'].filter((name) => environment[name] === 'require'),
-    ...['PGSSLCRL', 'PGSSLCRLDIR', 'PGREQUIRESSL', 'PGREQUIREAUTH', 'PGSSLMINPROTOCOLVERSION'].filter(
-      (name) => environment[name],
-    ),
-  ];
-  if (unmet.length === 0) return;
-  throw new GemingaError(
-    'cannot-start',
-    `${unmet[0]} is not supported. Unset it, and use sslmode=verify-full`,
+  if (mode === undefined || mode === 'verify-full') return 'verify-full';
+  throw invalid(
+    `sslmode=${mode} is too weak for sslrootcert=system, since anyone can get a public certificate. ` +
+      'Write sslmode=verify-full',
   );
 }
 
-function tlsOptionsOf(mode: string, given: Parameters): ConnectionOptions {
+function transportsOf(mode: SslMode, given: Parameters): Address['transports'] {
+  const needsBinding = given.channel_binding === 'require';
+  if (mode === 'disable') {
+    if (!needsBinding) return [false];
+    throw invalid('channel_binding=require needs TLS, which sslmode=disable and a Unix socket rule out');
+  }
+  const tls = tlsOptionsOf(mode, given);
+  if (mode === 'allow' && !needsBinding) return [false, tls];
+  if (mode === 'prefer' && !needsBinding) return [tls, false];
+  return [tls];
+}
+
+function tlsOptionsOf(mode: SslMode, given: Parameters): ConnectionOptions {
+  if (mode === 'verify-ca' && given.sslrootcert === undefined) {
+    throw invalid(
+      'sslmode=verify-ca needs sslrootcert, since anyone can get a public certificate. ' +
+        "Name your authority's file, or write sslmode=verify-full",
+    );
+  }
   const read = (name: 'sslrootcert' | 'sslcert' | 'sslkey'): Buffer | undefined => {
     const path = given[name];
     try {
@@ -131,14 +122,16 @@ function tlsOptionsOf(mode: string, given: Parameters): ConnectionOptions {
       throw invalid(`cannot read the file that ${name} names (${(error as NodeJS.ErrnoException).code})`);
     }
   };
-  return {
-    ca: given.sslrootcert === 'system' ? undefined : read('sslrootcert'),
+  const authorities = given.sslrootcert === 'system' ? undefined : read('sslrootcert');
+  const options = {
     cert: read('sslcert'),
     key: read('sslkey'),
-    rejectUnauthorized: mode.startsWith('verify') || given.sslrootcert !== undefined,
-    // Anyone can get a certificate from a public authority, so there only the name proves anything.
-    ...(mode === 'verify-full' || given.sslrootcert === 'system'
-      ? {}
-      : { checkServerIdentity: () => undefined }),
+    rejectUnauthorized: mode === 'verify-full' || authorities !== undefined,
+    ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
   };
+  try {
+    return { ...options, ...(authorities && trustOptions(authorities, 'the file that sslrootcert names')) };
+  } catch (error) {
+    throw invalid(messageOf(error));
+  }
 }

@@ -1,8 +1,12 @@
 import pg from 'pg';
 import { messageOf } from '../../base/errors.js';
-import type { Address } from './address.js';
+import type { Address, Transport } from './address.js';
+import { requireChannelBinding } from './channel-binding.js';
+import { codeOf, reasonOf } from './failures.js';
 
 const NO_TLS = 'The server does not support SSL connections';
+/** The SQLSTATE for a connection that pg_hba.conf turns away. A wrong password has another. */
+const NOT_ADMITTED = '28000';
 const NULL_FIELD = -1;
 const COPY_HEADER_BYTES = 19;
 
@@ -22,11 +26,15 @@ export class Connection {
   }
 
   async open(): Promise<void> {
+    const { connectTimeoutMs } = this.#address;
+    const giveUp = (): void =>
+      this.destroy(new Error(`no connection within the ${connectTimeoutMs / 1000} s of connect_timeout`));
+    const timer = connectTimeoutMs > 0 ? setTimeout(giveUp, connectTimeoutMs) : undefined;
     try {
-      await this.#connect(this.#address.tls);
-    } catch (error) {
-      if (!this.#address.tlsOptional || messageOf(error) !== NO_TLS || this.#destroyed) throw error;
-      await this.#connect(undefined);
+      await this.#logIn();
+      await this.#checkSessionKind();
+    } finally {
+      clearTimeout(timer);
     }
     this.#client?.on('error', this.#onLost).on('end', this.#onLost);
   }
@@ -71,8 +79,36 @@ export class Connection {
     this.#client?.connection.stream.destroy();
   }
 
-  async #connect(tls: Address['tls']): Promise<void> {
-    const { host, port, user, database, applicationName, password } = this.#address;
+  async #logIn(): Promise<void> {
+    const [first, second] = this.#address.transports;
+    try {
+      await this.#connect(first);
+    } catch (error) {
+      const lacksTls = messageOf(error) === NO_TLS;
+      if (second === undefined || this.#destroyed || !(lacksTls || codeOf(error) === NOT_ADMITTED))
+        throw error;
+      await this.#connect(second).catch((next) => {
+        throw lacksTls
+          ? next
+          : new Error(`${reasonOf(error)}; ${second ? 'with' : 'without'} TLS: ${reasonOf(next)}`);
+      });
+    }
+  }
+
+  /** Each connection is checked, since a name can lead to another server from one to the next. */
+  async #checkSessionKind(): Promise<void> {
+    const { sessionKind } = this.#address;
+    if (sessionKind === 'any') return;
+    const [session] = await this.query(
+      "SELECT pg_is_in_recovery() AS standby, current_setting('transaction_read_only') = 'on' AS read_only",
+    );
+    if (!(sessionKind === 'primary' ? session?.standby : session?.read_only)) return;
+    const fault = session?.standby ? 'the server is a standby' : 'the session is read-only';
+    throw new Error(`target_session_attrs=${sessionKind} is not met: ${fault}`);
+  }
+
+  async #connect(tls: Transport): Promise<void> {
+    const { host, port, user, database, applicationName, options, password, channelBinding } = this.#address;
     this.#client?.connection.stream.destroy();
     this.#client = new pg.Client({
       host,
@@ -81,12 +117,15 @@ export class Connection {
       database,
       application_name: applicationName,
       password: () => password() ?? Promise.reject(new Error('it asks for a password, and none was given')),
-      ssl: tls ? { ...tls } : false,
+      options,
+      ssl: tls && { ...tls },
+      enableChannelBinding: tls !== false && channelBinding !== 'disable',
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     });
     // Whoever waits on the connection hears of the error too. Without a listener it would end the process.
     this.#client.on('error', () => {});
+    if (channelBinding === 'require') requireChannelBinding(this.#client);
     await this.#client.connect();
   }
 }

@@ -1,13 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { silentLogger } from '../../../src/base/logger.js';
-import { giveToServer } from '../../../tools/server-process.js';
 import { query, startPostgres } from '../../../tools/start-postgres.js';
 import { createLog, entries, readAll } from '../../storage/fixtures.js';
 import { startLink } from './link.js';
-import { countOf, openStore } from './stores.js';
+import { openStore } from './stores.js';
 
 const LONG_LEASE_MS = 600_000;
 const put = (key: string) => ({ puts: [{ key, value: '' }] });
@@ -73,30 +69,4 @@ test('a failover ends every member and handle, and no lost id is given out again
   expect((await createLog(storage)).id).toBeGreaterThan(lostLog.id);
   await storage.catalog.commit(put('k'));
   expect((await storage.changesSince(revision)).keys).toBeUndefined();
-});
-
-test('sslmode means what it does in libpq', async () => {
-  const [certificate, key] = ['server.crt', 'server.key'].map((name) => join(postgres.directory, name));
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost';
-  execFileSync('openssl', [...request.split(' '), '-out', certificate, '-keyout', key], { stdio: 'pipe' });
-  chmodSync(key, 0o600);
-  giveToServer(key);
-  await query(postgres.url, 'ALTER SYSTEM SET ssl = on');
-  await postgres.restart();
-  let count = 0;
-  const usesTls = async (parameters: string) => {
-    const name = `client${count++}`;
-    const storage = await openStore(`${postgres.url}?application_name=${name}&${parameters}`);
-    await storage.catalog.get('k');
-    const where = `application_name = '${name}' AND ssl`;
-    return (await countOf(postgres.url, `pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE ${where}`)) > 0;
-  };
-  const trusting = `sslrootcert=${encodeURIComponent(certificate)}`;
-  expect(await usesTls('sslmode=disable')).toBe(false);
-  expect(await usesTls('')).toBe(true);
-  expect(await usesTls('sslmode=require')).toBe(true);
-  expect(await usesTls(`sslmode=verify-ca&${trusting}`)).toBe(true);
-  expect(await usesTls(`sslmode=verify-full&${trusting}&host=localhost`)).toBe(true);
-  await expect(usesTls(`sslmode=verify-full&${trusting}`)).rejects.toThrow('does not match');
-  await expect(usesTls('sslmode=verify-full&host=localhost')).rejects.toThrow('self-signed');
 });

@@ -73,9 +73,8 @@ describe('a refusal is one line without the password', () => {
     [`postgres://u:1/${SECRET}@127.0.0.1/d`, /misplaced @/],
     [`postgres://u:1#${SECRET}@127.0.0.1/d`, /has a #/],
     [`postgres://u:${SECRET}%zz@127.0.0.1/d`, /begins no escape/],
-    [`postgres://u@127.0.0.1/d?password=a&${SECRET}`, /parameter other than/],
-    [`postgres://u:${SECRET}@127.0.0.1/d?channel_binding=require`, /parameter other than/],
-    [`postgres://u:${SECRET}@127.0.0.1/d?sslmode=yes`, /sslmode is not one of/],
+    [`postgres://u@127.0.0.1/d?password=a&${SECRET}`, /parameter number 2 has no value/],
+    [`postgres://u:${SECRET}@127.0.0.1/d?sslmode=yes`, /sslmode .* is not one of/],
     [`postgres://u:${SECRET}@127.0.0.1/d?sslrootcert=missing.pem`, /sslrootcert names \(ENOENT/],
     [`postgres://u:${SECRET}@a,b/d`, /several hosts/],
     [`postgres://u:${SECRET}@127.0.0.1:0/d`, /port is not/],
@@ -97,8 +96,8 @@ describe('a refusal is one line without the password', () => {
     await expectRefusal(`${url}?sslmode=require`, /does not support SSL/);
     setVariable('PGSSLMODE', 'verify-full');
     await expectRefusal(url, /does not support SSL/);
-    setVariable('PGCHANNELBINDING', 'require');
-    await expectRefusal(url, /PGCHANNELBINDING is not supported/);
+    setVariable('PGSSLCRL', 'revoked.pem');
+    await expectRefusal(url, /PGSSLCRL is not supported/);
   });
 
   test('a database whose transactions are serializable', async () => {
