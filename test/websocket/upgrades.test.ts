@@ -119,7 +119,8 @@ test('only pages of this machine and of listed sites may connect', async () => {
   expect(await statusFor('http://own.example', { Host: 'own.example', 'User-Agent': 'Mozilla/5.0' })).toBe(
     403,
   );
-  expect(await statusFor('http://own.example', { Host: 'own.example' })).toBe(101);
+  expect(await statusFor('http://own.example', { Host: 'own.example' })).toBe(403);
+  expect(await statusFor('http://own.internal', { Host: 'own.internal' })).toBe(101);
 
   const open = await door({ webSocketAllowedOrigins: '*' });
   expect((await open.answerTo(pathOf('producer', 'x'), { origin: 'https://any.example' })).status).toBe(101);

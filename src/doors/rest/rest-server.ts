@@ -14,9 +14,11 @@ import { NotOwnerError } from '../../cluster/not-owner.js';
 import { PEER_PATH } from '../../cluster/peer-protocol.js';
 import { explainV1Path } from '../../naming/index.js';
 import { callerOf, identifyRequest, targetOf } from '../http-caller.js';
+import { HttpGate } from '../http-gate.js';
 import { HTTP_STATUS } from '../http-status.js';
 import { sendToOwner, servePeer, ticketOf } from './between-brokers.js';
 import { isCrossSite } from './cross-site.js';
+import { answerBeforeParseErrors } from './parse-errors.js';
 import { PathTree } from './path-tree.js';
 import { type Reply, refusalReply, replyOf, send } from './reply.js';
 import { readBody } from './request-body.js';
@@ -39,10 +41,12 @@ export type CreateHttpServer = (options: ServerOptions, serve: RequestListener) 
 class RestDoor {
   readonly #broker: Broker;
   readonly #authenticator: Authenticator | undefined;
+  readonly #gate: HttpGate;
   readonly #routes = new PathTree(ROUTES);
   #streamedReplies = 0;
 
   constructor(broker: Broker, authenticator: Authenticator | undefined) {
+    this.#gate = HttpGate.of(broker);
     this.#authenticator = authenticator;
     this.#broker = broker;
   }
@@ -65,12 +69,16 @@ class RestDoor {
   async #answer(incoming: IncomingMessage): Promise<Reply | StreamedReply> {
     const { path } = targetOf(incoming);
     const method = incoming.method === 'HEAD' ? 'GET' : (incoming.method ?? '');
-    if (path === '/ui' || path.startsWith('/ui/'))
-      return (await import('./console-assets.js')).consoleAsset(method, path);
     const route = this.#find(method, path);
-    const { cluster } = this.#broker;
+    const { cluster, settings } = this.#broker;
     try {
+      // Brokers prove themselves with a ticket, and clients' requests must not crowd theirs out.
       if (cluster && path === PEER_PATH) return await servePeer(this.#broker, cluster, incoming);
+      const isOpen = route?.closedBy !== undefined && isPublic(route, settings.current);
+      const refusal = this.#gate.refusalOf(incoming, isOpen);
+      if (refusal) throw refusal;
+      if (path === '/ui' || path.startsWith('/ui/'))
+        return await (await import('./console-assets.js')).consoleAsset(method, path);
       const caller = await this.#identify(route, incoming);
       return route ? await this.#run(route, caller, incoming) : this.#explainMiss(method, path, caller);
     } catch (error) {
@@ -146,6 +154,7 @@ export function createRestServer(
       else send(response, refusalReply(500, "Internal error. The broker's log has the details"));
     }
   });
+  answerBeforeParseErrors(server);
   // Storage needs descriptors too, so a flood must not take them all.
   const { maxHttpServerConnections } = broker.settings.current;
   server.maxConnections = maxHttpServerConnections > 0 ? maxHttpServerConnections : FALLBACK_MAX_CONNECTIONS;

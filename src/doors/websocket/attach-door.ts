@@ -1,15 +1,19 @@
-import { createServer, type IncomingMessage, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import { messageOf } from '../../base/errors.js';
 import type { Broker } from '../../broker/broker.js';
+import { HttpGate } from '../http-gate.js';
+import { HTTP_STATUS } from '../http-status.js';
 import type { WebSocketDoor } from './websocket-door.js';
 
 const SWITCHED_OFF = 'The WebSocket API is switched off. Set webSocketServiceEnabled to true';
 
-function refuseAsSwitchedOff(socket: Duplex): void {
-  const headers = `Connection: close\r\nContent-Type: text/plain\r\nContent-Length: ${SWITCHED_OFF.length}`;
-  socket.end(`HTTP/1.1 404 Not Found\r\n${headers}\r\n\r\n${SWITCHED_OFF}`, () => socket.destroy());
+function refuse(socket: Duplex, status: number, reason: string): void {
+  const headers = `Connection: close\r\nContent-Type: text/plain\r\nContent-Length: ${reason.length}`;
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${reason}`, () =>
+    socket.destroy(),
+  );
 }
 
 function asksForWebSocket(incoming: IncomingMessage): boolean {
@@ -27,6 +31,7 @@ function plainTwinOf(server: Server & { maxHeaderSize?: number }): Server {
   const twin = createServer({ maxHeaderSize, keepAliveTimeout }, (incoming, response) =>
     server.emit('request', incoming, response),
   );
+  twin.on('clientError', (error, socket) => server.emit('clientError', error, socket));
   return twin.setTimeout(server.requestTimeout);
 }
 
@@ -52,7 +57,9 @@ export function attachWebSocketDoor(
     }
     socket.on('error', () => socket.destroy());
     if (closed) return void socket.destroy();
-    if (!broker.settings.current.webSocketServiceEnabled) return refuseAsSwitchedOff(socket);
+    const refusal = HttpGate.of(broker).refusalOf(incoming);
+    if (refusal) return refuse(socket, HTTP_STATUS[refusal.code], refusal.message);
+    if (!broker.settings.current.webSocketServiceEnabled) return refuse(socket, 404, SWITCHED_OFF);
     door ??= import('./websocket-door.js').then(
       ({ WebSocketDoor }) => new WebSocketDoor(broker, authenticator),
     );

@@ -1,5 +1,4 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isIP } from 'node:net';
 
 function parseUrl(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
@@ -28,8 +27,6 @@ export function isAllowedOrigin(
   const { hostname } = origin;
   if (isListed(origin, allowedOrigins) || isLoopback(hostname)) return true;
   if (hostname === parseUrl(webServiceUrl)?.hostname) return true;
-  if (hostname !== parseUrl(`http://${headers.host}`)?.hostname) return false;
-  // A page can point its own domain at this machine (DNS rebinding), but it can neither do so with an address nor
-  // hide its User-Agent. Libraries such as Python's websocket-client give the host that they dialled as the origin.
-  return isIP(hostname.replace(/^\[|\]$/g, '')) !== 0 || !/Mozilla/i.test(headers['user-agent'] ?? '');
+  // A page that points its own domain at this machine is stopped by the gate, or for lack of a credential.
+  return hostname === parseUrl(`http://${headers.host}`)?.hostname;
 }
