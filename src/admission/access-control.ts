@@ -10,6 +10,7 @@ import {
   subscriptionRoles,
 } from '../policy/grants.js';
 import type { StoredPolicies } from '../policy/policy.js';
+import type { Settings } from '../settings/definitions.js';
 import type { LiveSettings } from '../settings/live-settings.js';
 
 /**
@@ -24,6 +25,10 @@ export type Resource = { readonly tenant: string } | NamespaceName | TopicName;
 
 interface RoleHolder {
   readonly role?: string;
+}
+
+export function isNamedSuperUser({ superUserRoles }: Settings, role: string | undefined): boolean {
+  return Boolean(role) && superUserRoles.split(',').some((each) => each.trim() === role);
 }
 
 function matchesWildcard(granted: string, role: string): boolean {
@@ -55,9 +60,8 @@ export class AccessControl {
 
   /** With authorization off, everyone is. */
   isSuperUser({ role }: RoleHolder): boolean {
-    const { authorizationEnabled, superUserRoles } = this.#settings.current;
-    if (!authorizationEnabled) return true;
-    return Boolean(role) && superUserRoles.split(',').some((each) => each.trim() === role);
+    const settings = this.#settings.current;
+    return !settings.authorizationEnabled || isNamedSuperUser(settings, role);
   }
 
   requireSuperUser(caller: RoleHolder): void {

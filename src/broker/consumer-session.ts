@@ -83,7 +83,8 @@ export class ConsumerSession {
       acks.push({ offset, ackSet, batchSize: Math.min(Math.max(batchSize, 1), MAX_BATCH_MESSAGES) });
     }
     if (!this.attached) throw new GemingaError('consumer-not-found', 'Consumer not found');
-    if (!topic.transactions.isOpen(transaction)) throw transactionNotOpen(transaction, topic.name);
+    if (!topic.isTransactionOpenTo(this.consumer.options, transaction))
+      throw transactionNotOpen(transaction, topic.name);
     if (cumulative) {
       subscription.engine.checkCumulativeAllowed();
       for (const ack of acks) pendingAcks.holdThrough(transaction, ack, cursor);

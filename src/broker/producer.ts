@@ -65,7 +65,7 @@ class PendingSend implements Append {
     const { transactions, writer, name } = this.producer.topic;
     const transaction = this.draft?.transaction;
     if (!transaction) return this.#isNew(now);
-    if (!transactions.isOpen(transaction)) {
+    if (!this.producer.topic.isTransactionOpenTo(this.producer.options, transaction)) {
       this.refusal = transactionNotOpen(transaction, name, 'not-allowed');
       return false;
     }

@@ -23,6 +23,7 @@ import { restoreSubscriptions } from './subscription-state.js';
 import { TopicProducers } from './topic-producers.js';
 import { TopicSubscriptions } from './topic-subscriptions.js';
 import { TOTALS_KEY, TopicWriter } from './topic-writer.js';
+import { TransactionOwners } from './transactions/owners.js';
 
 /** In a log's state: present once the topic is terminated, and when a client last left it. */
 const TERMINATED_KEY = 'terminated';
@@ -60,6 +61,7 @@ export class Topic {
   readonly dispatchThrottle = new Throttle();
   readonly subscriptions: TopicSubscriptions;
   readonly transactions: TransactionLedger;
+  readonly #transactionOwners: TransactionOwners;
   readonly keeper: LogKeeper;
   readonly compaction = new TopicCompaction(this);
   readonly published = new Traffic();
@@ -114,6 +116,7 @@ export class Topic {
     const deduplicator = new Deduplicator(state);
     this.producers = new TopicProducers(this, deduplicator, state);
     this.transactions = new TransactionLedger(state, log.end);
+    this.#transactionOwners = new TransactionOwners(state);
     this.#storedLog = log;
     this.log = new EntryLog(partition.logId, log);
     const totals: Totals = last
@@ -237,9 +240,18 @@ export class Topic {
   }
 
   /** From now on it takes the transaction's sends and acknowledgements. Safe to repeat. */
-  beginTransaction(transaction: number): Promise<void> {
+  beginTransaction(transaction: number, owner?: string): Promise<void> {
     this.transactions.begin(transaction, this.writer.writeState);
+    if (owner !== undefined && this.transactions.isOpen(transaction))
+      this.#transactionOwners.add(transaction, owner, this.writer.writeState);
     return this.writer.synced();
+  }
+
+  isTransactionOpenTo({ role }: { readonly role?: string }, transaction: number): boolean {
+    return (
+      this.transactions.isOpen(transaction) &&
+      this.#transactionOwners.allows(this.host.settings.current, transaction, role)
+    );
   }
 
   /** Applies the coordinator's decision, in one commit. Safe to repeat. */
@@ -247,6 +259,7 @@ export class Topic {
     await this.writer.drained();
     this.checkOpen();
     this.transactions.end(transaction, commit, this.writer.writeState);
+    this.#transactionOwners.remove(transaction, this.writer.writeState);
     for (const subscription of this.subscriptions.all()) {
       if (subscription.engine.endTransaction(transaction, commit)) subscription.cursorChanged();
       else subscription.feed.wake();

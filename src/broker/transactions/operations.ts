@@ -6,6 +6,7 @@ import { singlePartitionOf } from '../topic-operations.js';
 import { MAX_SUBSCRIPTION_NAME_LENGTH } from '../topic-subscriptions.js';
 import type { Coordinator } from './coordinator.js';
 import type { Participant, TransactionRecord } from './coordinator-store.js';
+import { mayUseTransaction } from './owners.js';
 import { COORDINATOR_TOPIC } from './transaction-id.js';
 
 /** As in Pulsar, whoever may look the coordinator up may use it. */
@@ -14,14 +15,8 @@ export async function admitToCoordinator(broker: Broker, caller: Caller): Promis
   return broker.transactions.coordinator();
 }
 
-/** A transaction belongs to the role that opened it. */
-export function checkOwner(
-  { admission }: Broker,
-  caller: Caller,
-  coordinator: Coordinator,
-  id: number,
-): void {
-  if (admission.access.isSuperUser(caller) || coordinator.get(id).owner === caller.role) return;
+export function checkOwner({ settings }: Broker, caller: Caller, coordinator: Coordinator, id: number): void {
+  if (mayUseTransaction(settings.current, coordinator.get(id).owner, caller.role)) return;
   throw new GemingaError('forbidden', 'Client is not the owner of the transaction');
 }
 

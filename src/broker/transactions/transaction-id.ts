@@ -41,6 +41,6 @@ export function transactionNotOpen(
 ): GemingaError {
   return new GemingaError(
     code,
-    `Transaction (${COORDINATOR_ID},${transaction}) is not open on ${topic.fullName}: it has ended or timed out, or the topic was not added to it`,
+    `Transaction (${COORDINATOR_ID},${transaction}) is not open on ${topic.fullName}: it has ended or timed out, another role opened it, or the topic was not added to it`,
   );
 }

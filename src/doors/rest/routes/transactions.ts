@@ -1,10 +1,11 @@
+import { isNamedSuperUser } from '../../../admission/access-control.js';
 import type { Stats } from '../../../broker/stats/figures.js';
 import {
   coordinatorStats,
   transactionIdText,
   transactionStats,
 } from '../../../broker/stats/transaction-stats.js';
-import { visiblePartOf } from '../../../broker/transactions/operations.js';
+import { checkOwner, visiblePartOf } from '../../../broker/transactions/operations.js';
 import {
   COORDINATOR_ID,
   checkCoordinatorId,
@@ -76,6 +77,14 @@ export const transactionRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Abort a transaction',
     statuses,
-    handle: async (request) => (await request.broker.transactions.coordinator()).end(idOf(request), false),
+    handle: async (request) => {
+      const { broker, caller } = request;
+      const coordinator = await broker.transactions.coordinator();
+      const id = idOf(request);
+      // An operator must be able to abort a stuck transaction, with authorization off too.
+      if (!isNamedSuperUser(broker.settings.current, caller.role))
+        checkOwner(broker, caller, coordinator, id);
+      await coordinator.end(id, false);
+    },
   },
 ];
