@@ -58,21 +58,47 @@ export function changeSubscriptionRoles(
   );
 }
 
-/** All or none, on topics of `namespace`. */
+/** The partitions that have grants, by the full name of their topic. */
+function grantedPartitions(granted: Grants['destination_auth']): Map<string, string[]> {
+  const byTopic = new Map<string, string[]>();
+  for (const name of Object.keys(granted)) {
+    const [, topic] = /^(.*)-partition-(?:0|[1-9]\d*)$/s.exec(name) ?? [];
+    if (topic === undefined) continue;
+    const partitions = byTopic.get(topic) ?? [];
+    partitions.push(name);
+    byTopic.set(topic, partitions);
+  }
+  return byTopic;
+}
+
+/** All or none, on topics of `namespace`. Revoking on a partitioned topic takes the grants on its partitions too. */
 export function setTopicGrants(
   catalog: Catalog,
   namespace: InNamespace,
   changes: readonly TopicGrant[],
 ): Promise<void> {
   return catalog.transact(async (transaction) => {
-    // Read here, so that no grant lands on a topic that is being deleted.
-    for (const { topic } of changes) if (!(await findTopic(transaction, topic))) throw topicNotFound(topic);
+    const granted = grantsOf((await readNamespace(transaction, namespace)).policies).destination_auth;
+    const partitionsByTopic = grantedPartitions(granted);
+    const spread: (Omit<TopicGrant, 'topic'> & { names: string[] })[] = [];
+    for (const { topic, role, actions } of changes) {
+      // Read here, so that no grant lands on a topic that is being deleted.
+      const found = await findTopic(transaction, topic);
+      const takesPartitions = !actions && (!found || found.kind === 'partitioned');
+      const names = [topic.fullName, ...((takesPartitions && partitionsByTopic.get(topic.fullName)) || [])];
+      // A namespace's document can bring a grant on a topic that does not exist yet.
+      const revokes = !actions && names.some((name) => ownEntry(ownEntry(granted, name), role));
+      if (!found && !revokes) throw topicNotFound(topic);
+      spread.push({ names, role, actions });
+    }
     await changeGrants(transaction, namespace, (grants) => {
       const byTopic = new Map(Object.entries(grants.destination_auth));
-      for (const { topic, role, actions } of changes) {
-        const byRole = unlessEmpty(withEntry(byTopic.get(topic.fullName), role, actions));
-        if (byRole) byTopic.set(topic.fullName, byRole);
-        else byTopic.delete(topic.fullName);
+      for (const { names, role, actions } of spread) {
+        for (const name of names) {
+          const byRole = unlessEmpty(withEntry(byTopic.get(name), role, actions));
+          if (byRole) byTopic.set(name, byRole);
+          else byTopic.delete(name);
+        }
       }
       return { destination_auth: Object.fromEntries(byTopic) };
     });

@@ -8,8 +8,10 @@ import {
   type NamespaceRecord,
   namespaceKey,
   namespacesPrefix,
+  type Prefix,
   type TenantRecord,
   tenantKey,
+  tenantsPrefix,
   topicsPrefix,
 } from './records.js';
 import { removeSchemasIn } from './schemas/history.js';
@@ -28,10 +30,32 @@ function clustersOf({ policies }: NamespaceRecord): string[] {
   );
 }
 
-export function createTenant(catalog: Catalog, tenant: string, record: TenantRecord): Promise<void> {
+/** The list is read to its end, so the count still holds at the commit. */
+async function isFull(
+  transaction: CatalogTransaction,
+  prefix: Prefix<unknown>,
+  limit: number,
+): Promise<boolean> {
+  if (limit <= 0) return false;
+  let count = 0;
+  for await (const _ of transaction.list(prefix)) if (++count >= limit) return true;
+  return false;
+}
+
+export function createTenant(
+  catalog: Catalog,
+  tenant: string,
+  record: TenantRecord,
+  maxTenants: number,
+): Promise<void> {
   return catalog.transact(async (transaction) => {
     await checkClusters(transaction, record.allowedClusters);
     if (await transaction.get(tenantKey(tenant))) throw new GemingaError('conflict', 'Tenant already exist');
+    if (await isFull(transaction, tenantsPrefix, maxTenants))
+      throw new GemingaError(
+        'limit-reached',
+        `Exceed the maximum number of tenants: maxTenants is ${maxTenants}`,
+      );
     transaction.put(tenantKey(tenant), record);
   });
 }
@@ -65,11 +89,17 @@ export function createNamespace(
   catalog: Catalog,
   name: NamespaceName,
   record: NamespaceRecord,
+  maxNamespacesPerTenant: number,
 ): Promise<void> {
   return catalog.transact(async (transaction) => {
     const tenant = await readTenant(transaction, name.tenant);
     if (await transaction.get(namespaceKey(name)))
       throw new GemingaError('conflict', 'Namespace already exists');
+    if (await isFull(transaction, namespacesPrefix(name.tenant), maxNamespacesPerTenant))
+      throw new GemingaError(
+        'limit-reached',
+        `Exceed the maximum number of namespace in tenant ${name.tenant}: maxNamespacesPerTenant is ${maxNamespacesPerTenant}`,
+      );
     checkTenantHas(clustersOf(record), { name: name.tenant, allowedClusters: tenant.allowedClusters });
     // Rewritten, so that an update of the tenant that has not seen this namespace must start again.
     transaction.put(tenantKey(name.tenant), tenant);

@@ -9,7 +9,7 @@ export function segment(text: string): string {
   return encodeTopicSegment(text);
 }
 
-/** Pulsar decodes a subscription's name twice. */
+/** Under `TOPIC/subscription/`, and nowhere else, Pulsar decodes a subscription's name twice. */
 export function subscriptionSegment(subscription: string): string {
   return segment(segment(subscription));
 }

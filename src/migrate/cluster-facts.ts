@@ -28,8 +28,12 @@ export async function readClusterFacts(admin: RetryingAdmin): Promise<ClusterFac
     clusters,
     settings,
     version,
-    isGeminga: await admin.send({ method: 'GET', path: GEMINGA_ONLY_PATH }).then(() => true, isGuarded),
+    isGeminga: await isGeminga(admin),
   };
+}
+
+export function isGeminga(admin: RetryingAdmin): Promise<boolean> {
+  return admin.send({ method: 'GET', path: GEMINGA_ONLY_PATH }).then(() => true, isGuarded);
 }
 
 /** Pulsar has no such route, so only Geminga can forbid it. */

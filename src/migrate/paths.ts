@@ -56,10 +56,10 @@ export function topicAdminPath(fullName: string): string {
   return `${pathUnder(domain, namespace)}/${segment(localName)}`;
 }
 
-/** The parent of `schema`, `schema/{version}` and `schemas`. */
-export function schemaAdminPath(fullName: string): string {
+/** The parent of `schema`, `schema/{version}` and `schemas`. Pulsar decodes the name twice here, and Geminga once. */
+export function schemaAdminPath(fullName: string, isDecodedTwice = false): string {
   const { namespace, localName } = splitTopicName(fullName);
-  return `${pathUnder('schemas', namespace)}/${segment(localName)}`;
+  return `${pathUnder('schemas', namespace)}/${segment(isDecodedTwice ? segment(localName) : localName)}`;
 }
 
 function pathUnder(resource: string, namespace: string): string {

@@ -4,7 +4,16 @@ import { quote } from './quote.js';
 
 /** Form-decodes once. Split the path first, or an escaped slash becomes a separator. */
 export function decodeTopicSegment(raw: string): string {
-  const decoded = formDecode(raw);
+  return decodePathSegment(raw, formDecode);
+}
+
+/** For what is not a topic, such as a role. A plus sign stays one. */
+export function decodePlainSegment(raw: string): string {
+  return decodePathSegment(raw, percentDecode);
+}
+
+function decodePathSegment(raw: string, decode: (text: string) => string | undefined): string {
+  const decoded = decode(raw);
   if (decoded !== undefined) return decoded;
   throw new NameError(
     'bad-url-escape',
@@ -27,8 +36,12 @@ export function encodeTopicSegment(localName: string): string {
 }
 
 function formDecode(text: string): string | undefined {
+  return percentDecode(text.replaceAll('+', ' '));
+}
+
+function percentDecode(text: string): string | undefined {
   try {
-    return decodeURIComponent(text.replaceAll('+', ' '));
+    return decodeURIComponent(text);
   } catch {
     return undefined;
   }

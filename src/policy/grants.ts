@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { baseTopicOf, type TopicName } from '../naming/index.js';
 import { ownEntry } from './own-entry.js';
 import type { StoredPolicies } from './policy.js';
+import { oneOf, text } from './scalars.js';
 import { mapOf, object, setOf } from './value-schemas.js';
 
 const ACTIONS = ['produce', 'consume', 'functions', 'sources', 'sinks', 'packages'] as const;
@@ -18,8 +19,8 @@ export interface Grants {
   readonly subscription_auth_roles: Readonly<Record<string, readonly string[]>>;
 }
 
-export const actionsSchema = setOf(v.picklist(ACTIONS));
-export const rolesSchema = setOf(v.string());
+export const actionsSchema = setOf(oneOf(ACTIONS));
+export const rolesSchema = setOf(text);
 
 export const grantsSchema: v.GenericSchema<unknown, Grants> = object({
   namespace_auth: v.nullish(mapOf(actionsSchema), {}),

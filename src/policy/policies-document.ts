@@ -80,7 +80,7 @@ export function policiesFromDocument(
     const field = policy.name;
     const given = ownEntry(document, field);
     const unset = policy.namespace?.showsDefault ? undefined : policy.namespace?.unsetInDocument;
-    if (asksForNothing(given, unset)) continue;
+    if (asksForNothing(given, unset) || (given === -1 && policy.namespace?.minusOneIsUnset)) continue;
     for (const [slot, each] of slotsOf(policy, given, settings.clusterName)) {
       const value = parseValue(policy.schema, each, field);
       const context = { field, settings, tenant, siblings: policies, namespace: policies };

@@ -38,6 +38,8 @@ export interface NamespaceEndpoint extends Endpoint {
   readonly inDocument?: 'by-cluster' | false;
   /** What the document has while nothing is set. */
   readonly unsetInDocument?: unknown;
+  /** Tools write -1 in a new namespace's document for a count that they leave to the broker. */
+  readonly minusOneIsUnset?: true;
   /** While nothing is set, GET and the document show `brokerDefault`. So any value in a document is a choice. */
   readonly showsDefault?: true;
   /** Who may read it, and who may change it, if not the tenant's admin. */
@@ -74,6 +76,8 @@ export interface Policy<Value = unknown, Stored = Value> {
   readonly inherits?: string;
   /** For `applied`: what holds where no level sets it. `rules` are those of the settings alone. */
   brokerDefault?(rules: TopicRules, namespace: StoredPolicies): Stored;
+  /** For `applied`: what the settings impose, whatever a level says. */
+  brokerOverride?(rules: TopicRules): Stored | undefined;
   /** What it changes in the rules of the level above. */
   apply?(stored: Stored, rules: TopicRules): Partial<TopicRules>;
   readonly namespace?: NamespaceEndpoint;

@@ -53,9 +53,13 @@ export function appliedValue(
   settings: Settings,
 ): unknown {
   const { policy, key } = slot;
+  const rules = defaultRules(settings);
+  const imposed = policy.brokerOverride?.(rules);
+  if (imposed !== undefined) return imposed;
   const values = levels.map((level) => storedValue(slot, level)).filter((value) => value !== undefined);
+  const fallback = policy.brokerDefault?.(rules, levels.at(-1) ?? {});
   if (values.length > 0)
-    return policy.keyedBy && key === undefined ? Object.assign({}, ...values.reverse()) : values[0];
+    return policy.keyedBy && key === undefined ? Object.assign({}, fallback, ...values.reverse()) : values[0];
   if (policy.inherits) return appliedValue({ policy: policyNamed(policy.inherits) }, levels, settings);
-  return policy.brokerDefault?.(defaultRules(settings), levels.at(-1) ?? {});
+  return fallback;
 }

@@ -1,23 +1,6 @@
 import * as v from 'valibot';
 import { isObject } from '../base/is-object.js';
 
-/** Like Pulsar, it takes digits in a string too. */
-function integer(bits: number): v.GenericSchema<unknown, number> {
-  // The greatest long is read as 2^63.
-  const max = bits === 64 ? 2 ** 63 : 2 ** (bits - 1) - 1;
-  return v.pipe(
-    v.unknown(),
-    v.transform((given) => (typeof given === 'string' && /^-?\d+$/.test(given) ? Number(given) : given)),
-    v.number(),
-    v.integer(),
-    v.minValue(-(2 ** (bits - 1))),
-    v.maxValue(max),
-  );
-}
-
-export const int = integer(32);
-export const long = integer(64);
-
 /** Missing and `null` are the same, and neither is stored. */
 export function maybe<Value>(
   schema: v.GenericSchema<unknown, Value>,

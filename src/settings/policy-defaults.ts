@@ -79,6 +79,8 @@ export const policyDefaults = {
   ),
   encryptionRequireOnProducer: dynamic(flag(false, 'Refuse producers and messages that are not encrypted.')),
 
+  maxTenants: limit('The most tenants, `public` and `pulsar` included'),
+  maxNamespacesPerTenant: limit('The most namespaces of a tenant'),
   maxTopicsPerNamespace: limit('The most plain topics and partitions in a namespace'),
   maxProducersPerTopic: limit('The most producers of a topic'),
   maxConsumersPerTopic: limit('The most consumers of a topic'),

@@ -54,7 +54,7 @@ test('a wrong partition count changes nothing', async () => {
   const { admin } = await restBroker({ settings: { maxNumPartitionsPerPartitionedTopic: 4 } });
   for (const count of [0, -1, 5])
     expect(await admin.put(`${TOPICS}/p/partitions`, count)).toEqual(refused(406));
-  for (const count of [undefined, 1.5, 'two', {}])
+  for (const count of [undefined, '1.5', 'two', {}])
     expect(await admin.put(`${TOPICS}/p/partitions`, count)).toEqual(refused(400));
   expect(await admin.post(`${TOPICS}/p/partitions`, 3)).toEqual(refused(409));
   await admin.put(`${TOPICS}/p/partitions`, 2);

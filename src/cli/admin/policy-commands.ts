@@ -23,7 +23,7 @@ function bySubscription(row: Policy, level: Level): Policy | undefined {
 }
 
 function targetParams(row: Policy, level: Level, action: Action): Params {
-  const canApply = level === 'topic' || row.name === 'schema_validation_enforced';
+  const canApply = level === 'topic' || row.brokerOverride !== undefined;
   return {
     ...(level === 'topic' ? { topic } : { namespace }),
     ...(row.keyedBy === 'backlogQuotaType' &&

@@ -1,5 +1,5 @@
 import type { AdminRequest } from '../../client/admin-client.js';
-import { namespacePath, segment, subscriptionSegment, topicPath } from '../../client/admin-paths.js';
+import { namespacePath, segment, topicPath } from '../../client/admin-paths.js';
 import type { NamespaceName } from '../../naming/namespace-name.js';
 import type { TopicName } from '../../naming/topic-name.js';
 import { type Endpoint, type Level, type Policy, type PolicyRoute, routesOf } from '../../policy/policy.js';
@@ -25,7 +25,7 @@ export function policyRequest(
   const { method, path } = routesOf(endpoint).find((route) => route.action === action) as PolicyRoute;
   const parent = target.topic ? topicPath(target.topic) : namespacePath(target.namespace as NamespaceName);
   const child = path.replace(/\{\w+\}/, (variable) =>
-    variable === '{subscription}' ? subscriptionSegment(target.subscription ?? '') : segment(String(value)),
+    segment(variable === '{subscription}' ? (target.subscription ?? '') : String(value)),
   );
   const query = {
     backlogQuotaType: target.quotaType,

@@ -96,6 +96,7 @@ export const commands: readonly AdminCommand[] = [
     request({ topic, subscription, age, upTo, excluded }) {
       if ((age === undefined) === (upTo === undefined))
         throw new UsageError('Give either --expireTime or --position');
+      if (excluded && upTo === undefined) throw new UsageError('--exclude-reset-position needs --position');
       const path = `${subscriptionPath(topic, subscription)}/expireMessages`;
       if (upTo === undefined) return post(`${path}/${age}`);
       return post(path, {
@@ -115,9 +116,10 @@ export const commands: readonly AdminCommand[] = [
       excluded: toggle('-e --exclude-reset-position', 'start after that message'),
     },
     request({ topic, subscription, ago, to, excluded }) {
+      if (excluded && to === undefined) throw new UsageError('--exclude-reset-position needs --messageId');
       const path = `${subscriptionPath(topic, subscription)}/resetcursor`;
-      if (to !== undefined) return post(path, { body: position(to, excluded) });
-      if (ago !== undefined) return post(`${path}/${BigInt(Date.now()) - ago * 1000n}`);
+      if (to !== undefined && ago === undefined) return post(path, { body: position(to, excluded) });
+      if (ago !== undefined && to === undefined) return post(`${path}/${BigInt(Date.now()) - ago * 1000n}`);
       throw new UsageError('Give either --time or --messageId');
     },
   }),

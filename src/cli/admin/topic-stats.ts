@@ -38,7 +38,7 @@ export const commands: readonly AdminCommand[] = [
     name: 'stats-internal',
     summary: "show a topic's log and cursors",
     example: 'orders',
-    params: { topic, metadata: toggle('-m --metadata', "add the ledgers' metadata") },
+    params: { topic, metadata: toggle('-m --metadata', "add BookKeeper's metadata, of which there is none") },
     request: ({ topic, metadata }) => get(`${topicPath(topic)}/internalStats`, { query: { metadata } }),
     print: 'json',
   }),

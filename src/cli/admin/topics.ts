@@ -10,7 +10,14 @@ import { int, name, UsageError } from './values.js';
 const partitions = required(flag('-p --partitions', int, 'how many partitions'));
 const metadata = pairs('-m --metadata', "the topic's properties", ',');
 const force = toggle('-f --force', 'disconnect its producers and consumers first');
-const deleteSchema = toggle('-d --deleteSchema', 'changes nothing: the schema is always deleted');
+const alwaysOn = toggle('-d --deleteSchema', 'the schema is always deleted', true);
+const deleteSchema: typeof alwaysOn = {
+  ...alwaysOn,
+  read(given) {
+    if (alwaysOn.read(given)) return true;
+    throw new UsageError('Keeping the schema of a deleted topic is not supported');
+  },
+};
 
 const PARTITIONS_WITH_PROPERTIES = 'application/vnd.partitioned-topic-metadata+json';
 

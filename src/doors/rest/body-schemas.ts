@@ -1,26 +1,45 @@
 import * as v from 'valibot';
+import { GemingaError } from '../../base/errors.js';
 import { isObject } from '../../base/is-object.js';
+import { long, text } from '../../policy/scalars.js';
+import { mapOf, object } from '../../policy/value-schemas.js';
 
 export const jsonObject = v.custom<Record<string, unknown>>(isObject, 'Expected an object');
 
-/** Unlike `v.object`, this refuses an array. Unknown fields are dropped, as Pulsar drops them. */
-export function fields<const Entries extends v.ObjectEntries>(
-  entries: Entries,
-): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
-  return v.pipe(v.unknown(), v.check(isObject, 'Expected an object'), v.object(entries) as never);
-}
+export const fields = object;
 
-/** Unlike `v.record`, this keeps a key such as `constructor`. */
-export const stringMap = v.custom<Record<string, string>>(
-  (value) => isObject(value) && Object.values(value).every((each) => typeof each === 'string'),
-  'Expected an object whose values are strings',
+export const stringMap = mapOf(text);
+
+export const stringList = v.array(text);
+
+const SHADOW_SOURCE = 'PULSAR.SHADOW_SOURCE';
+
+export const topicProperties = v.pipe(
+  stringMap,
+  v.transform((properties) => {
+    if (!Object.hasOwn(properties, SHADOW_SOURCE)) return properties;
+    throw new GemingaError(
+      'not-supported',
+      `Shadow topics are not supported. Leave out the property ${SHADOW_SOURCE}`,
+    );
+  }),
 );
 
-export const stringList = v.array(v.string());
+const ENDS = new Map<unknown, object>([
+  ['earliest', { ledgerId: -1, entryId: -1 }],
+  ['latest', { ledgerId: 2 ** 63, entryId: 2 ** 63 }],
+]);
 
-export const int32 = v.pipe(v.number(), v.integer(), v.minValue(-(2 ** 31)), v.maxValue(2 ** 31 - 1));
+/** An object with these fields, or the name of one end of the topic. */
+export function positionWith<const Entries extends v.ObjectEntries>(
+  entries: Entries,
+): ReturnType<typeof fields<Entries>> {
+  return v.pipe(
+    v.unknown(),
+    v.transform((given) => ENDS.get(given) ?? given),
+    v.check(isObject, 'Expected a message id, "earliest" or "latest"'),
+    fields(entries),
+  );
+}
 
-/** Rounded above 2^53. No real id is that high, so 9223372036854775807 still sorts after them all, as "latest". */
-export const int64 = v.pipe(v.number(), v.integer(), v.minValue(-(2 ** 63)), v.maxValue(2 ** 63));
-
-export const position = fields({ ledgerId: int64, entryId: int64 });
+export const position = positionWith({ ledgerId: long, entryId: long });

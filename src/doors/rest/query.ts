@@ -22,6 +22,15 @@ export class Query {
     return this.choice(name, fallback ? ['true', 'false'] : ['false', 'true']) === 'true';
   }
 
+  /** For a parameter that asks for what is not built. Admin clients send it empty or false to ask for nothing. */
+  refuse(name: string, feature: string): void {
+    if ((this.text(name) ?? 'false').toLowerCase() === 'false') return;
+    throw new GemingaError(
+      'not-supported',
+      `${feature} is not supported. Leave out the query parameter ${name}`,
+    );
+  }
+
   /** The first choice is the fallback. Case does not matter. */
   choice<const Choice extends string>(name: string, choices: readonly [Choice, ...Choice[]]): Choice {
     const given = this.text(name);

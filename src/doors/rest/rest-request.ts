@@ -3,17 +3,24 @@ import type * as v from 'valibot';
 import type { Caller } from '../../admission/name-monitor.js';
 import { refusalOf } from '../../admission/topic-creator.js';
 import type { Broker } from '../../broker/broker.js';
+import { NameError, type TopicDomain } from '../../naming/index.js';
 import {
+  decodePlainSegment,
   decodeSubscriptionSegment,
   decodeTopicSegment,
-  NameError,
-  type TopicDomain,
-} from '../../naming/index.js';
+} from '../../naming/url-segments.js';
 import { targetOf } from '../http-caller.js';
 import { segmentsOf } from './path-tree.js';
 import { Query } from './query.js';
 import { parseBody, parseText } from './request-body.js';
 import { type Bounds, parseWholeNumber } from './whole-number.js';
+
+/** As Pulsar decodes each parameter. Only a topic and its subscriptions read a plus sign as a space. */
+function decoderOf(name: string, template: readonly string[]): (raw: string) => string {
+  if (name === 'topic') return decodeTopicSegment;
+  if (name !== 'subscription' || !template.includes('{topic}')) return decodePlainSegment;
+  return template.includes('subscription') ? decodeSubscriptionSegment : decodeTopicSegment;
+}
 
 /** A request that matched a route, as its handler sees it. */
 export class RestRequest {
@@ -41,12 +48,22 @@ export class RestRequest {
   }
 
   get subscription(): string {
-    return this.#decoded('subscription', decodeSubscriptionSegment);
+    return this.segment('subscription');
   }
 
-  /** The segment that the template calls `{name}`, decoded once. */
+  get hasBody(): boolean {
+    return this.#body.toString().trim() !== '';
+  }
+
+  /** The segment that the template calls `{name}`, decoded. */
   segment(name: string): string {
-    return this.#decoded(name, decodeTopicSegment);
+    const raw = this.#segments[this.#template.indexOf(`{${name}}`)];
+    if (raw === undefined) throw new Error(`The route's path has no {${name}}`);
+    try {
+      return decoderOf(name, this.#template)(raw);
+    } catch (error) {
+      throw error instanceof NameError ? refusalOf(error) : error;
+    }
   }
 
   wholeNumber(name: string, bounds: Bounds = {}): number {
@@ -59,15 +76,5 @@ export class RestRequest {
 
   text(): string {
     return parseText(this.#body);
-  }
-
-  #decoded(name: string, decode: (raw: string) => string): string {
-    const raw = this.#segments[this.#template.indexOf(`{${name}}`)];
-    if (raw === undefined) throw new Error(`The route's path has no {${name}}`);
-    try {
-      return decode(raw);
-    } catch (error) {
-      throw error instanceof NameError ? refusalOf(error) : error;
-    }
   }
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { AdminError, type AdminRequest } from '../../client/admin-client.js';
-import { segment, subscriptionSegment } from '../../client/admin-paths.js';
+import { segment } from '../../client/admin-paths.js';
 import { quote } from '../../naming/quote.js';
 import { type Endpoint, type Policy, routesOf } from '../../policy/policy.js';
 import { POLICIES } from '../../policy/policy-table.js';
@@ -132,7 +132,7 @@ async function endpointsOf(row: Policy, target: Cluster, topicPath: string): Pro
   const subscriptions = (await target.admin.find<string[]>(`${topicPath}/subscriptions`)) ?? [];
   return subscriptions.map((name) => ({
     ...endpoint,
-    path: endpoint.path.replace('{subscription}', subscriptionSegment(name)),
+    path: endpoint.path.replace('{subscription}', segment(name)),
   }));
 }
 

@@ -3,6 +3,7 @@ import { rename, writeFile } from 'node:fs/promises';
 import { GemingaError, messageOf } from '../../base/errors.js';
 import { quote } from '../../naming/quote.js';
 import type { Cluster } from '../cluster.js';
+import { isGeminga } from '../cluster-facts.js';
 import { ADMIN_CONCURRENCY, mapBounded } from '../concurrency.js';
 import { schemaAdminPath, splitTopicName } from '../paths.js';
 import { isOneCluster, type Plan, type TopicPlan } from '../plan/plan.js';
@@ -72,7 +73,8 @@ async function readExport(path: string): Promise<Record<string, SchemaVersion[]>
 }
 
 async function readSchemas(cluster: Cluster, topic: string): Promise<SchemaVersion[]> {
-  const answer = await cluster.admin.find<SchemasAnswer>(`${schemaAdminPath(topic)}/schemas`);
+  const isDecodedTwice = /[+%]/.test(topic) && !(await isGeminga(cluster.admin));
+  const answer = await cluster.admin.find<SchemasAnswer>(`${schemaAdminPath(topic, isDecodedTwice)}/schemas`);
   return (answer?.getSchemaResponses ?? [])
     .map(({ version, type, data = '', properties = {} }) => ({
       version,

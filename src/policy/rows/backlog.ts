@@ -2,8 +2,9 @@ import * as v from 'valibot';
 import { QUOTA_POLICIES } from '../../settings/policy-defaults.js';
 import { needed, option } from '../command-form.js';
 import { invalid, malformed, type Policy, policy } from '../policy.js';
+import { int, long, oneOf } from '../scalars.js';
 import type { BacklogQuota } from '../topic-rules.js';
-import { int, long, maybe, object } from '../value-schemas.js';
+import { maybe, object } from '../value-schemas.js';
 
 export const QUOTA_TYPES = ['destination_storage', 'message_age'] as const;
 const MEBIBYTE = 1024 ** 2;
@@ -19,7 +20,7 @@ const quota = v.pipe(
     limit: maybe(long),
     limitSize: maybe(long),
     limitTime: v.nullish(int, 0),
-    policy: v.picklist(QUOTA_POLICIES),
+    policy: oneOf(QUOTA_POLICIES),
   }),
   v.transform((given) => quotaOf(given.limitSize ?? given.limit ?? 0, given.limitTime, given.policy)),
 );
@@ -154,7 +155,7 @@ export const backlogPolicies: readonly Policy[] = [
     check: (bytes) => bytes < 0 && invalid('compactionThreshold must be 0 or more'),
     brokerDefault: (rules) => rules.compactionThreshold,
     apply: (compactionThreshold) => ({ compactionThreshold }),
-    namespace: { path: 'compactionThreshold', setWith: 'PUT' },
+    namespace: { path: 'compactionThreshold', setWith: 'PUT', minusOneIsUnset: true },
     topic: { path: 'compactionThreshold' },
     cli: {
       noun: 'compaction-threshold',

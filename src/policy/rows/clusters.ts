@@ -3,10 +3,11 @@ import { GemingaError } from '../../base/errors.js';
 import { quote } from '../../naming/quote.js';
 import { needed, option } from '../command-form.js';
 import { type CheckContext, invalid, malformed, type Policy, policy } from '../policy.js';
+import { boolean, text } from '../scalars.js';
 import { object, setOf } from '../value-schemas.js';
 
 const MAX_QUOTED_LENGTH = 300;
-const names = setOf(v.string());
+const names = setOf(text);
 
 function unsupported(reason: string): never {
   throw new GemingaError('not-supported', reason);
@@ -70,7 +71,7 @@ export const clusterPolicies: readonly Policy[] = [
     name: 'migrated',
     summary: 'whether clients are sent on to another cluster',
     effect: 'refused',
-    schema: v.boolean(),
+    schema: boolean,
     check: (migrated) =>
       migrated && unsupported('Sending clients to another cluster (migrated) is not supported'),
     namespace: {
@@ -108,7 +109,7 @@ export const clusterPolicies: readonly Policy[] = [
     name: 'entryFilters',
     summary: 'the plugins that filter messages',
     effect: 'refused',
-    schema: object({ entryFilterNames: v.nullish(v.string(), '') }),
+    schema: object({ entryFilterNames: v.nullish(text, '') }),
     check: ({ entryFilterNames }) =>
       entryFilterNames.trim() === ''
         ? malformed("entryFilterNames can't be empty. To remove entry filters use the remove method.")
@@ -130,7 +131,7 @@ export const clusterPolicies: readonly Policy[] = [
     name: 'resource_group_name',
     summary: 'the resource group whose rate limits are shared',
     effect: 'refused',
-    schema: v.string(),
+    schema: text,
     check: () => invalid('ResourceGroup does not exist: resource groups are not supported'),
     namespace: { path: 'resourcegroup', setPath: 'resourcegroup/{group}', valueIn: { segment: 'group' } },
     cli: {

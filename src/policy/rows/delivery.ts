@@ -2,7 +2,8 @@ import * as v from 'valibot';
 import { SUBSCRIPTION_TYPES } from '../../protocol/shared-types.js';
 import { ENABLE_OR_DISABLE, needed, option } from '../command-form.js';
 import { invalid, type Policy, policy } from '../policy.js';
-import { int, long, object, setOf, unsetIf } from '../value-schemas.js';
+import { boolean, int, long, oneOf } from '../scalars.js';
+import { object, setOf, unsetIf } from '../value-schemas.js';
 
 const PULSAR_TICK_MS = 1000;
 
@@ -11,7 +12,7 @@ export const deliveryPolicies: readonly Policy[] = [
     name: 'deduplicationEnabled',
     summary: 'whether a message that is sent again is stored only once',
     effect: 'enforced',
-    schema: v.boolean(),
+    schema: boolean,
     brokerDefault: (rules) => rules.deduplication,
     apply: (deduplication) => ({ deduplication }),
     namespace: { path: 'deduplication' },
@@ -28,7 +29,12 @@ export const deliveryPolicies: readonly Policy[] = [
     effect: 'stored',
     schema: int,
     check: (seconds) => seconds < 0 && invalid('deduplicationSnapshotInterval must be 0 or more'),
-    namespace: { path: 'deduplicationSnapshotInterval', emptyRemoves: true, removePath: false },
+    namespace: {
+      path: 'deduplicationSnapshotInterval',
+      emptyRemoves: true,
+      removePath: false,
+      minusOneIsUnset: true,
+    },
     topic: { path: 'deduplicationSnapshotInterval', emptyRemoves: true },
     cli: {
       noun: 'deduplication-snapshot-interval',
@@ -42,7 +48,7 @@ export const deliveryPolicies: readonly Policy[] = [
     effect: 'enforced',
     schema: object({
       tickTime: v.nullish(long, 0),
-      active: v.nullish(v.boolean(), false),
+      active: v.nullish(boolean, false),
       maxDeliveryDelayInMillis: v.nullish(long, 0),
     }),
     check: ({ tickTime }) => tickTime < 0 && invalid('tickTime must be 0 or more'),
@@ -75,7 +81,7 @@ export const deliveryPolicies: readonly Policy[] = [
     name: 'subscription_types_enabled',
     summary: 'the subscription types allowed',
     effect: 'enforced',
-    schema: unsetIf(setOf(v.picklist(SUBSCRIPTION_TYPES)), (types) => types.length === 0),
+    schema: unsetIf(setOf(oneOf(SUBSCRIPTION_TYPES)), (types) => types.length === 0),
     apply: (subscriptionTypes) => ({ subscriptionTypes }),
     namespace: { path: 'subscriptionTypesEnabled', unset: [], unsetInDocument: [] },
     topic: { path: 'subscriptionTypesEnabled', unset: [] },
@@ -89,7 +95,7 @@ export const deliveryPolicies: readonly Policy[] = [
     name: 'encryption_required',
     summary: 'whether producers must encrypt',
     effect: 'enforced',
-    schema: v.boolean(),
+    schema: boolean,
     // A namespace cannot lift what the broker requires.
     apply: (required, rules) => ({ encryptionRequired: required || rules.encryptionRequired }),
     namespace: { path: 'encryptionRequired', removePath: false, unset: false, unsetInDocument: false },
@@ -99,7 +105,7 @@ export const deliveryPolicies: readonly Policy[] = [
     name: 'subscription_auth_mode',
     summary: "whether a subscription's name must begin with its consumer's role",
     effect: 'enforced',
-    schema: v.picklist(['None', 'Prefix']),
+    schema: oneOf(['None', 'Prefix']),
     namespace: {
       path: 'subscriptionAuthMode',
       emptyRemoves: true,
@@ -117,7 +123,7 @@ export const deliveryPolicies: readonly Policy[] = [
     name: 'dispatcherPauseOnAckStatePersistentEnabled',
     summary: 'whether dispatch pauses when acknowledgements outgrow their store',
     effect: 'stored',
-    schema: v.boolean(),
+    schema: boolean,
     namespace: {
       path: 'dispatcherPauseOnAckStatePersistent',
       valueIn: 'call',

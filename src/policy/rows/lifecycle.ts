@@ -1,13 +1,15 @@
 import * as v from 'valibot';
+import { GemingaError } from '../../base/errors.js';
 import { quote } from '../../naming/quote.js';
 import { DELETE_MODES, MAX_PARTITIONS } from '../../settings/policy-defaults.js';
 import { ENABLE_OR_DISABLE, needed, option } from '../command-form.js';
 import { invalid, type Policy, policy } from '../policy.js';
-import { int, maybe, object } from '../value-schemas.js';
+import { boolean, int, oneOf, text } from '../scalars.js';
+import { maybe, object } from '../value-schemas.js';
 
 const autoTopicCreation = object({
-  allowAutoTopicCreation: v.nullish(v.boolean(), false),
-  topicType: maybe(v.string()),
+  allowAutoTopicCreation: v.nullish(boolean, false),
+  topicType: maybe(text),
   defaultNumPartitions: maybe(int),
 });
 
@@ -33,9 +35,14 @@ export const lifecyclePolicies: readonly Policy[] = [
     summary: 'whether, and as what, a topic is created on first use',
     effect: 'enforced',
     schema: autoTopicCreation,
-    check(value) {
+    check(value, { settings: { maxNumPartitionsPerPartitionedTopic: limit } }) {
       const fault = autoCreationFault(value);
       if (fault) invalid(`Invalid configuration for autoTopicCreationOverride. the detail is ${fault}`);
+      if (value.allowAutoTopicCreation && limit > 0 && (value.defaultNumPartitions ?? 0) > limit)
+        throw new GemingaError(
+          'partition-out-of-range',
+          `Number of partitions should be less than or equal to ${limit}, which is maxNumPartitionsPerPartitionedTopic`,
+        );
     },
     apply: ({ allowAutoTopicCreation: allowed, defaultNumPartitions = 0 }) => ({
       autoTopicCreation: { allowed, partitions: allowed ? defaultNumPartitions : 0 },
@@ -60,7 +67,7 @@ export const lifecyclePolicies: readonly Policy[] = [
     name: 'autoSubscriptionCreationOverride',
     summary: 'whether a subscription is created on first use',
     effect: 'enforced',
-    schema: object({ allowAutoSubscriptionCreation: v.nullish(v.boolean(), false) }),
+    schema: object({ allowAutoSubscriptionCreation: v.nullish(boolean, false) }),
     brokerDefault: (rules) => ({ allowAutoSubscriptionCreation: rules.autoSubscriptionCreation }),
     apply: (value) => ({ autoSubscriptionCreation: value.allowAutoSubscriptionCreation }),
     namespace: { path: 'autoSubscriptionCreation', emptyRemoves: true },
@@ -78,9 +85,9 @@ export const lifecyclePolicies: readonly Policy[] = [
     summary: 'when a topic that has no clients is deleted',
     effect: 'enforced',
     schema: object({
-      inactiveTopicDeleteMode: maybe(v.picklist(DELETE_MODES)),
+      inactiveTopicDeleteMode: maybe(oneOf(DELETE_MODES)),
       maxInactiveDurationSeconds: v.nullish(int, 0),
-      deleteWhileInactive: v.nullish(v.boolean(), false),
+      deleteWhileInactive: v.nullish(boolean, false),
     }),
     check(value) {
       if (value.deleteWhileInactive && value.maxInactiveDurationSeconds < 0)
@@ -127,7 +134,7 @@ export const lifecyclePolicies: readonly Policy[] = [
     check: (minutes) => minutes < 0 && invalid('Invalid value for subscription expiration time'),
     brokerDefault: (rules) => rules.subscriptionExpirationMinutes,
     apply: (subscriptionExpirationMinutes) => ({ subscriptionExpirationMinutes }),
-    namespace: { path: 'subscriptionExpirationTime' },
+    namespace: { path: 'subscriptionExpirationTime', minusOneIsUnset: true },
     topic: {
       path: 'subscriptionExpirationTime',
       valueIn: { query: 'subscriptionExpirationTime' },

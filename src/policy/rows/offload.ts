@@ -1,42 +1,43 @@
 import * as v from 'valibot';
 import { needed, option } from '../command-form.js';
 import { invalid, type Policy, policy } from '../policy.js';
-import { int, long, mapOf, maybe, object } from '../value-schemas.js';
+import { int, long, text } from '../scalars.js';
+import { mapOf, maybe, object } from '../value-schemas.js';
 
 const DRIVERS = ['S3', 'aws-s3', 'google-cloud-storage', 'filesystem', 'azureblob', 'aliyun-oss'];
 const MEBIBYTE = 1024 ** 2;
-const text = maybe(v.string());
+const optionalText = maybe(text);
 
 /** `s3ManagedLedgerOffloadCredentialSecret` is dropped: nothing here would use it, and a GET would show it. */
 const offloadFields = object({
-  offloadersDirectory: v.nullish(v.string(), './offloaders'),
-  managedLedgerOffloadDriver: text,
+  offloadersDirectory: v.nullish(text, './offloaders'),
+  managedLedgerOffloadDriver: optionalText,
   managedLedgerOffloadMaxThreads: v.nullish(int, 2),
   managedLedgerOffloadReadThreads: v.nullish(int, 2),
   managedLedgerOffloadPrefetchRounds: v.nullish(int, 1),
   managedLedgerOffloadThresholdInSeconds: maybe(long),
   managedLedgerOffloadThresholdInBytes: maybe(long),
   managedLedgerOffloadDeletionLagInMillis: maybe(long),
-  managedLedgerOffloadedReadPriority: text,
-  managedLedgerExtraConfigurations: v.nullish(mapOf(v.string()), {}),
-  s3ManagedLedgerOffloadRegion: text,
-  s3ManagedLedgerOffloadBucket: text,
-  s3ManagedLedgerOffloadServiceEndpoint: text,
+  managedLedgerOffloadedReadPriority: optionalText,
+  managedLedgerExtraConfigurations: v.nullish(mapOf(text), {}),
+  s3ManagedLedgerOffloadRegion: optionalText,
+  s3ManagedLedgerOffloadBucket: optionalText,
+  s3ManagedLedgerOffloadServiceEndpoint: optionalText,
   s3ManagedLedgerOffloadMaxBlockSizeInBytes: v.nullish(int, 64 * MEBIBYTE),
   s3ManagedLedgerOffloadReadBufferSizeInBytes: v.nullish(int, MEBIBYTE),
-  s3ManagedLedgerOffloadCredentialId: text,
-  s3ManagedLedgerOffloadRole: text,
-  s3ManagedLedgerOffloadRoleSessionName: v.nullish(v.string(), 'pulsar-s3-offload'),
-  gcsManagedLedgerOffloadRegion: text,
-  gcsManagedLedgerOffloadBucket: text,
+  s3ManagedLedgerOffloadCredentialId: optionalText,
+  s3ManagedLedgerOffloadRole: optionalText,
+  s3ManagedLedgerOffloadRoleSessionName: v.nullish(text, 'pulsar-s3-offload'),
+  gcsManagedLedgerOffloadRegion: optionalText,
+  gcsManagedLedgerOffloadBucket: optionalText,
   gcsManagedLedgerOffloadMaxBlockSizeInBytes: v.nullish(int, 128 * MEBIBYTE),
   gcsManagedLedgerOffloadReadBufferSizeInBytes: v.nullish(int, MEBIBYTE),
-  gcsManagedLedgerOffloadServiceAccountKeyFile: text,
-  fileSystemProfilePath: text,
-  fileSystemURI: text,
-  managedLedgerOffloadBucket: text,
-  managedLedgerOffloadRegion: text,
-  managedLedgerOffloadServiceEndpoint: text,
+  gcsManagedLedgerOffloadServiceAccountKeyFile: optionalText,
+  fileSystemProfilePath: optionalText,
+  fileSystemURI: optionalText,
+  managedLedgerOffloadBucket: optionalText,
+  managedLedgerOffloadRegion: optionalText,
+  managedLedgerOffloadServiceEndpoint: optionalText,
   managedLedgerOffloadMaxBlockSizeInBytes: maybe(int),
   managedLedgerOffloadReadBufferSizeInBytes: maybe(int),
 });

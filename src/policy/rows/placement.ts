@@ -2,7 +2,8 @@ import * as v from 'valibot';
 import { type Bundles, bundlesBetween, evenBundles } from '../bundles.js';
 import { needed, option } from '../command-form.js';
 import { invalid, malformed, type Policy, policy } from '../policy.js';
-import { int, mapOf, maybe, object, setOf, unsetIf } from '../value-schemas.js';
+import { double, int, text } from '../scalars.js';
+import { mapOf, maybe, object, setOf, unsetIf } from '../value-schemas.js';
 
 const MAX_BUNDLES = 4096;
 const MAX_BOOKIES = 5;
@@ -11,7 +12,7 @@ const MAX_BOOKIES = 5;
 export const DEFAULT_BUNDLES = evenBundles(4);
 
 const bundles = v.pipe(
-  object({ numBundles: v.nullish(int, 0), boundaries: v.nullish(v.array(v.string()), []) }),
+  object({ numBundles: v.nullish(int, 0), boundaries: v.nullish(v.array(text), []) }),
   v.transform(({ boundaries, numBundles }): Bundles | undefined => {
     if (boundaries.length === 0 && numBundles === 0) return undefined;
     const count = boundaries.length > 0 ? boundaries.length - 1 : numBundles;
@@ -31,8 +32,8 @@ export const placementPolicies: readonly Policy[] = [
       bookkeeperEnsemble: v.nullish(int, 2),
       bookkeeperWriteQuorum: v.nullish(int, 2),
       bookkeeperAckQuorum: v.nullish(int, 2),
-      managedLedgerMaxMarkDeleteRate: v.nullish(v.pipe(v.number(), v.finite()), -1),
-      managedLedgerStorageClassName: maybe(v.string()),
+      managedLedgerMaxMarkDeleteRate: v.nullish(double, -1),
+      managedLedgerStorageClassName: maybe(text),
     }),
     check({
       bookkeeperEnsemble: Ensemble,
@@ -78,8 +79,8 @@ export const placementPolicies: readonly Policy[] = [
     summary: 'the groups of bookies to write to',
     effect: 'stored',
     schema: object({
-      bookkeeperAffinityGroupPrimary: maybe(v.string()),
-      bookkeeperAffinityGroupSecondary: maybe(v.string()),
+      bookkeeperAffinityGroupPrimary: maybe(text),
+      bookkeeperAffinityGroupSecondary: maybe(text),
     }),
     namespace: {
       path: 'persistence/bookieAffinity',
@@ -102,7 +103,7 @@ export const placementPolicies: readonly Policy[] = [
     name: 'antiAffinityGroup',
     summary: 'the group of namespaces to keep on different brokers',
     effect: 'stored',
-    schema: v.string(),
+    schema: text,
     check: (group) => group.trim() === '' && invalid("Anti-affinity group can't be empty"),
     namespace: { path: 'antiAffinity', valueIn: 'text', inDocument: false },
     cli: {
@@ -131,7 +132,7 @@ export const placementPolicies: readonly Policy[] = [
     name: 'properties',
     summary: 'free-form properties',
     effect: 'stored',
-    schema: mapOf(v.string()),
+    schema: mapOf(text),
     merges: true,
     namespace: { path: 'properties', setWith: 'PUT', unset: {}, unsetInDocument: {} },
   }),
@@ -139,7 +140,7 @@ export const placementPolicies: readonly Policy[] = [
     name: 'allowed_topic_property_keys_for_metrics',
     summary: 'the topic properties that may become metric labels',
     effect: 'stored',
-    schema: setOf(v.string()),
+    schema: setOf(text),
     namespace: { path: 'allowedTopicPropertyKeysForMetrics', emptyRemoves: true },
     cli: {
       noun: 'allowed-topic-property-keys-for-metrics',

@@ -1,13 +1,14 @@
 import * as v from 'valibot';
 import { type CommandForm, option } from '../command-form.js';
 import { invalid, type NamespaceEndpoint, type Policy, policy } from '../policy.js';
+import { boolean, int, long } from '../scalars.js';
 import type { Rate } from '../topic-rules.js';
-import { int, long, object } from '../value-schemas.js';
+import { object } from '../value-schemas.js';
 
 const dispatchRate = object({
   dispatchThrottlingRateInMsg: v.nullish(int, 0),
   dispatchThrottlingRateInByte: v.nullish(long, 0),
-  relativeToPublishRate: v.nullish(v.boolean(), false),
+  relativeToPublishRate: v.nullish(boolean, false),
   ratePeriodInSecond: v.nullish(int, 0),
 });
 type DispatchRate = v.InferOutput<typeof dispatchRate>;

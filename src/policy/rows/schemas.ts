@@ -1,15 +1,15 @@
-import * as v from 'valibot';
 import { ENABLE_OR_DISABLE, needed, option } from '../command-form.js';
 import { malformed, type Policy, policy } from '../policy.js';
+import { boolean, oneOf } from '../scalars.js';
 import { unsetIf } from '../value-schemas.js';
 
 /** From the older policy's names to those of the one that replaced it. */
 const STRATEGY_OF = {
   AutoUpdateDisabled: 'ALWAYS_INCOMPATIBLE',
-  AlwaysCompatible: 'ALWAYS_COMPATIBLE',
   Backward: 'BACKWARD',
   Forward: 'FORWARD',
   Full: 'FULL',
+  AlwaysCompatible: 'ALWAYS_COMPATIBLE',
   BackwardTransitive: 'BACKWARD_TRANSITIVE',
   ForwardTransitive: 'FORWARD_TRANSITIVE',
   FullTransitive: 'FULL_TRANSITIVE',
@@ -18,7 +18,17 @@ const STRATEGY_OF = {
 type OlderStrategy = keyof typeof STRATEGY_OF;
 
 const OLDER_STRATEGIES = Object.keys(STRATEGY_OF) as OlderStrategy[];
-const STRATEGIES = ['UNDEFINED', ...Object.values(STRATEGY_OF)] as const;
+const STRATEGIES = [
+  'UNDEFINED',
+  'ALWAYS_INCOMPATIBLE',
+  'ALWAYS_COMPATIBLE',
+  'BACKWARD',
+  'FORWARD',
+  'FULL',
+  'BACKWARD_TRANSITIVE',
+  'FORWARD_TRANSITIVE',
+  'FULL_TRANSITIVE',
+] as const;
 
 /** The older strategy comes first, so that the newer one wins when both are applied. */
 export const schemaPolicies: readonly Policy[] = [
@@ -26,7 +36,7 @@ export const schemaPolicies: readonly Policy[] = [
     name: 'schema_auto_update_compatibility_strategy',
     summary: 'the older form of the schema compatibility strategy',
     effect: 'enforced',
-    schema: v.picklist(OLDER_STRATEGIES),
+    schema: oneOf(OLDER_STRATEGIES),
     apply: (strategy) => ({ schemaStrategy: STRATEGY_OF[strategy] }),
     namespace: {
       path: 'schemaAutoUpdateCompatibilityStrategy',
@@ -42,6 +52,7 @@ export const schemaPolicies: readonly Policy[] = [
         disabled: option('-d --disabled', 'switch', 'allow no new schema'),
       },
       value({ strategy, disabled }) {
+        if (disabled && strategy !== undefined) malformed('Give --compatibility or --disabled, not both');
         if (disabled) return 'AutoUpdateDisabled';
         return strategy === 'None'
           ? 'AlwaysCompatible'
@@ -55,7 +66,7 @@ export const schemaPolicies: readonly Policy[] = [
     name: 'schema_compatibility_strategy',
     summary: 'how a new schema must agree with the earlier ones',
     effect: 'enforced',
-    schema: unsetIf(v.picklist(STRATEGIES), (strategy) => strategy === 'UNDEFINED'),
+    schema: unsetIf(oneOf(STRATEGIES), (strategy) => strategy === 'UNDEFINED'),
     brokerDefault: (rules, namespace) =>
       STRATEGY_OF[namespace.schema_auto_update_compatibility_strategy as OlderStrategy] ??
       rules.schemaStrategy,
@@ -80,7 +91,7 @@ export const schemaPolicies: readonly Policy[] = [
     name: 'is_allow_auto_update_schema',
     summary: 'whether a client may register a new schema',
     effect: 'enforced',
-    schema: v.boolean(),
+    schema: boolean,
     brokerDefault: (rules) => rules.schemaAutoUpdate,
     apply: (schemaAutoUpdate) => ({ schemaAutoUpdate }),
     namespace: {
@@ -96,8 +107,9 @@ export const schemaPolicies: readonly Policy[] = [
     name: 'schema_validation_enforced',
     summary: 'whether a topic with a schema refuses a producer without one',
     effect: 'enforced',
-    schema: v.boolean(),
+    schema: boolean,
     brokerDefault: (rules) => rules.schemaValidationEnforced,
+    brokerOverride: (rules) => rules.schemaValidationEnforced || undefined,
     apply: (schemaValidationEnforced) => ({ schemaValidationEnforced }),
     namespace: { path: 'schemaValidationEnforced', removePath: false, unset: false, unsetInDocument: false },
     topic: { path: 'schemaValidationEnforced', removePath: false, unset: false },

@@ -7,14 +7,15 @@ import {
   requirePersistent,
   requireStoredLog,
 } from '../../../broker/admin/topic-kinds.js';
-import { fields, int32, int64, position } from '../body-schemas.js';
+import { boolean, int, long } from '../../../policy/scalars.js';
+import { position, positionWith } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
 
-const resetTarget = fields({
-  ledgerId: int64,
-  entryId: int64,
-  batchIndex: v.nullish(int32, -1),
-  excluded: v.nullish(v.boolean(), false),
+const resetTarget = positionWith({
+  ledgerId: long,
+  entryId: long,
+  batchIndex: v.nullish(int, -1),
+  excluded: v.nullish(boolean, false),
 });
 
 export const cursorRoutes: readonly Route[] = [
@@ -81,7 +82,8 @@ export const cursorRoutes: readonly Route[] = [
     need: 'subscription',
     summary: 'Expire a backlog up to and including a message',
     handle: async (request, found) => {
-      const last = request.body(position);
+      const { ledgerId, entryId, excluded } = request.body(resetTarget);
+      const last = { ledgerId, entryId: excluded ? entryId + 1 : entryId };
       const partition = requireStoredLog(found, 'Expire message at position');
       await useSubscription(request.broker, partition, request.subscription, (topic, subscription) =>
         expireThrough(topic, subscription, last),

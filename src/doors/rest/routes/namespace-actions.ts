@@ -28,9 +28,10 @@ function onTopics(
 }
 
 export const namespaceActionRoutes: readonly Route[] = [
-  ...onTopics('PUT', 'unload', 'super-user', 'Unload the topics', ({ broker }, partitions) =>
-    broker.tasks.onPartitions(partitions, 'unload', { evenIfDormant: false }),
-  ),
+  ...onTopics('PUT', 'unload', 'super-user', 'Unload the topics', ({ broker, query }, partitions) => {
+    query.refuse('destinationBroker', 'Choosing the broker that takes over');
+    return broker.tasks.onPartitions(partitions, 'unload', { evenIfDormant: false });
+  }),
   ...onTopics(
     'POST',
     'clearBacklog',

@@ -30,7 +30,7 @@ export const namespaceRoutes: readonly Route[] = [
     path: NAMESPACE_PATH,
     scope: 'new-namespace',
     summary: 'Create a namespace',
-    statuses: { 'not-allowed': 403 },
+    statuses: { 'not-allowed': 403, 'partition-out-of-range': 406 },
     handle: async (request, name) => {
       const { catalog, settings } = request.broker;
       const policies = policiesFromDocument(request.body(v.optional(jsonObject, {})), {
@@ -38,7 +38,7 @@ export const namespaceRoutes: readonly Route[] = [
         tenant: await readTenantOf(catalog, name),
       });
       checkLength(policies);
-      await createNamespace(catalog, name, { policies });
+      await createNamespace(catalog, name, { policies }, settings.current.maxNamespacesPerTenant);
     },
   },
   {

@@ -116,8 +116,8 @@ export const permissionRoutes: readonly Route[] = [
   {
     method: 'DELETE',
     path: `${TOPIC_PATH}/permissions/{role}`,
-    scope: 'topic',
-    summary: "Revoke a role's actions on a topic",
+    scope: 'new-topic',
+    summary: "Revoke a role's actions on a topic and its partitions",
     handle: (request, { name }) =>
       setTopicGrants(request.broker.catalog, name, [
         { topic: name, role: request.segment('role'), actions: undefined },

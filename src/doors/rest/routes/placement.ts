@@ -12,6 +12,7 @@ import {
   setFailureDomain,
   setIsolationPolicy,
 } from '../../../catalog/tenancy-placement.js';
+import { oneOf } from '../../../policy/scalars.js';
 import { fields, stringList, stringMap } from '../body-schemas.js';
 import { Reply } from '../reply.js';
 import type { RestRequest } from '../rest-request.js';
@@ -41,7 +42,7 @@ const isolationPolicy = fields({
       ),
     ),
   }),
-  unload_scope: v.nullish(v.picklist(['all_matching', 'none', 'changed'])),
+  unload_scope: v.nullish(oneOf(['all_matching', 'none', 'changed'])),
 });
 
 async function readPolicies(request: RestRequest): Promise<Map<string, IsolationPolicy>> {

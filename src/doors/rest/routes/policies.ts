@@ -14,9 +14,11 @@ import {
   type Policy,
   type PolicyRoute,
   routesOf,
+  type StoredPolicies,
 } from '../../../policy/policy.js';
 import { POLICIES } from '../../../policy/policy-table.js';
 import { QUOTA_TYPES } from '../../../policy/rows/backlog.js';
+import { boolean, int, long } from '../../../policy/scalars.js';
 import {
   appliedValue,
   parseValue,
@@ -37,6 +39,7 @@ interface Served extends PolicyRoute {
   readonly endpoint: Endpoint;
 }
 
+const PRIMITIVES: readonly unknown[] = [boolean, int, long];
 const VERBS = { get: 'Get', set: 'Set', remove: 'Remove' } as const;
 
 function served(level: Level): Served[] {
@@ -53,8 +56,12 @@ function slotOf({ policy, action }: Served, request: RestRequest): Slot {
   return { policy };
 }
 
-function givenValue({ valueIn }: Endpoint, request: RestRequest): unknown {
-  if (valueIn === undefined) return request.body(v.unknown());
+function givenValue({ policy, endpoint: { valueIn, emptyRemoves } }: Served, request: RestRequest): unknown {
+  if (valueIn === undefined) {
+    // Where Pulsar has a primitive, it reads `null` and `""` as 0 or false.
+    const isPrimitive = !emptyRemoves && PRIMITIVES.includes(policy.schema);
+    return request.body(v.unknown()) ?? (isPrimitive && request.hasBody ? 0 : undefined);
+  }
   if (valueIn === 'call') return true;
   if (valueIn === 'text') return request.text();
   return 'query' in valueIn ? request.query.text(valueIn.query) : request.segment(valueIn.segment);
@@ -64,7 +71,7 @@ function changeOf(route: Served, request: RestRequest): PolicyChange {
   const { policy, level, endpoint, action } = route;
   const slot = slotOf(route, request);
   const field = endpoint.path.slice(endpoint.path.lastIndexOf('/') + 1);
-  const given = action === 'set' ? givenValue(endpoint, request) : undefined;
+  const given = action === 'set' ? givenValue(route, request) : undefined;
   const removes = action === 'remove' || (given === undefined && endpoint.emptyRemoves);
   const value = removes ? endpoint.removedAs : parseValue(policy.schema, given, field);
   return (surroundings) => {
@@ -94,17 +101,22 @@ function describe({ method, action, policy, level, path }: Served): Omit<Route, 
   };
 }
 
+function namespaceValue(slot: Slot, { broker, query }: RestRequest, policies: StoredPolicies): unknown {
+  const settings = broker.settings.current;
+  return slot.policy.brokerOverride && query.flag('applied')
+    ? appliedValue(slot, [policies], settings)
+    : shownValue(slot, policies, settings);
+}
+
 function namespaceRoute(route: Served): Route<'namespace'> {
   return {
     ...describe(route),
     scope: 'namespace',
+    statuses: { 'not-allowed': 403, 'partition-out-of-range': 406 },
     need: route.policy.namespace?.[route.action === 'get' ? 'readNeed' : 'changeNeed'],
     async handle(request, { name, record }) {
       if (route.action === 'get')
-        return valueReply(
-          route.endpoint,
-          shownValue(slotOf(route, request), record.policies, request.broker.settings.current),
-        );
+        return valueReply(route.endpoint, namespaceValue(slotOf(route, request), request, record.policies));
       const change = changeOf(route, request);
       await request.broker.catalog.transact((transaction) =>
         changeNamespacePolicies(transaction, name, change),

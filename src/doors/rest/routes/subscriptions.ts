@@ -6,12 +6,17 @@ import {
   listSubscriptions,
   subscriptionResults,
 } from '../../../broker/admin/subscriptions.js';
-import { fields, int64, stringMap } from '../body-schemas.js';
+import { long } from '../../../policy/scalars.js';
+import { positionWith, stringMap } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
 
 /** As in Pulsar, a body that leaves the id out means the earliest message, and no body at all the latest. */
 const startPosition = v.optional(
-  fields({ ledgerId: v.optional(int64, 0), entryId: v.optional(int64, 0), properties: v.nullish(stringMap) }),
+  positionWith({
+    ledgerId: v.optional(long, 0),
+    entryId: v.optional(long, 0),
+    properties: v.nullish(stringMap),
+  }),
 );
 
 export const subscriptionRoutes: readonly Route[] = [

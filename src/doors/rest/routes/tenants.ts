@@ -29,7 +29,6 @@ export const tenantRoutes: readonly Route[] = [
     method: 'GET',
     path: TENANT_PATH,
     scope: 'tenant',
-    need: 'super-user',
     summary: "Get a tenant's admin roles and clusters",
     handle: (_request, { record }) => record,
   },
@@ -38,7 +37,10 @@ export const tenantRoutes: readonly Route[] = [
     path: TENANT_PATH,
     scope: 'new-tenant',
     summary: 'Create a tenant',
-    handle: (request, name) => createTenant(request.broker.catalog, name, tenantRecordOf(request)),
+    handle: (request, name) => {
+      const { catalog, settings } = request.broker;
+      return createTenant(catalog, name, tenantRecordOf(request), settings.current.maxTenants);
+    },
   },
   {
     method: 'POST',

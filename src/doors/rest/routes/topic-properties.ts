@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
 import { mergeTopicProperties, removeTopicProperty } from '../../../catalog/topic-properties.js';
-import { stringMap } from '../body-schemas.js';
+import { topicProperties } from '../body-schemas.js';
 import { unlessPersistent } from '../persistent-only.js';
 import { type Route, TOPIC_PATH } from '../route.js';
 
@@ -23,7 +23,7 @@ export const topicPropertyRoutes: readonly Route[] = [
     summary: "Add to a topic's properties",
     handle: (request, topic) =>
       unlessPersistent(topic) ??
-      mergeTopicProperties(request.broker.catalog, topic, request.body(v.optional(stringMap, {}))),
+      mergeTopicProperties(request.broker.catalog, topic, request.body(v.optional(topicProperties, {}))),
   },
   {
     method: 'DELETE',

@@ -1,20 +1,14 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import { fields, int32, stringMap } from '../body-schemas.js';
+import { int } from '../../../policy/scalars.js';
+import { fields, topicProperties } from '../body-schemas.js';
 import { partitionMetadataOf } from '../partition-metadata.js';
 import { type Route, TOPIC_PATH } from '../route.js';
-
-/** Some clients send a count as a JSON string. */
-const count = v.pipe(
-  v.unknown(),
-  v.transform((given) => (typeof given === 'string' && /^-?\d+$/.test(given) ? Number(given) : given)),
-  int32,
-);
 
 const partitionedTopic = v.pipe(
   v.unknown(),
   v.transform((given) => (typeof given === 'object' ? given : { partitions: given })),
-  fields({ partitions: count, properties: v.nullish(stringMap, {}) }),
+  fields({ partitions: int, properties: v.nullish(topicProperties, {}) }),
 );
 
 export const topicRoutes: readonly Route[] = [
@@ -24,7 +18,7 @@ export const topicRoutes: readonly Route[] = [
     scope: 'new-topic',
     summary: 'Create a plain topic',
     handle: async (request, topic) => {
-      await topic.create({ partitions: 0, properties: request.body(v.optional(stringMap, {})) });
+      await topic.create({ partitions: 0, properties: request.body(v.optional(topicProperties, {})) });
     },
   },
   {
@@ -72,7 +66,7 @@ export const topicRoutes: readonly Route[] = [
     scope: 'topic',
     summary: 'Give a partitioned topic more partitions',
     statuses: { 'invalid-value': 422, 'topic-not-found': 409 },
-    handle: (request, topic) => request.broker.topics.grow(topic, request.body(count)),
+    handle: (request, topic) => request.broker.topics.grow(topic, request.body(int)),
   },
   {
     method: 'DELETE',
