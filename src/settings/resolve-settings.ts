@@ -7,6 +7,9 @@ import { parseSetting } from './setting-types.js';
 import { isShowable, refuseNearMiss, refuseSwallowedSetting } from './slips.js';
 import { refuseUnbuiltFeature } from './unbuilt-features.js';
 
+/** Each is compared with every known key, and so many mean that the file is of another kind. */
+const MAX_UNKNOWN_KEYS = 500;
+
 export interface GivenSetting {
   readonly name: string;
   readonly value: string;
@@ -35,6 +38,9 @@ export function resolveSettings(given: Iterable<GivenSetting>): ResolvedSettings
     const { name, source } = entry;
     if (isSettingName(name) || isOtherPulsarKey(name)) {
       winners.set(name, entry);
+    } else if (warnings.length === MAX_UNKNOWN_KEYS) {
+      const message = `More than ${MAX_UNKNOWN_KEYS} unknown settings: is this a broker's configuration?`;
+      throw new GemingaError('invalid-setting', `${message} (from ${source})`);
     } else {
       const meant = namingSource(source, () => refuseNearMiss(entry));
       const hint = meant === undefined ? '' : `. It resembles ${meant}, which has no effect here`;

@@ -88,6 +88,10 @@ test.each([
   });
 });
 
+test('more than 500 unknown keys stop the start', () => {
+  expect(() => resolve('x=1\n'.repeat(501))).toThrow(refusal(/More than 500 unknown.*a\.conf:501/));
+});
+
 describe('a key without effect', () => {
   test.each([
     'authenticateOriginalAuthData=true',
