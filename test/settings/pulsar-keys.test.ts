@@ -127,12 +127,22 @@ describe('a key without effect', () => {
     expect(await set('subscriptionKeySharedEnable/true')).toEqual(ok(''));
     expect(await set('subscriptionKeySharedEnable/false')).toEqual(refused(412, 'not supported'));
     expect(await set('numIOThreads/2')).toEqual(refused(412, 'non-dynamic'));
+    expect(await set('brokerClientAuthenticationParameters/token:hunter2')).toEqual(ok(''));
+    expect(await set('autoSkipNonRecoverableData/true')).toEqual(ok(''));
+    expect(JSON.stringify(first.broker.logs)).not.toContain('hunter2');
+    expect(first.broker.logs.filter(({ level }) => level === 'warn')).toMatchObject([
+      { name: 'autoSkipNonRecoverableData', message: expect.stringContaining('not supported') },
+    ]);
     await first.broker.close();
 
     const { admin } = await restBroker({ dataDir });
     expect(await admin.delete('brokers/configuration/subscriptionKeySharedEnable')).toEqual(ok(''));
     expect(await admin.get('brokers/configuration/values')).toEqual(
-      ok({ loadBalancerSheddingEnabled: 'false' }),
+      ok({
+        loadBalancerSheddingEnabled: 'false',
+        brokerClientAuthenticationParameters: 'token:hunter2',
+        autoSkipNonRecoverableData: 'true',
+      }),
     );
   });
 });

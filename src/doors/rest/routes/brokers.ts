@@ -8,8 +8,7 @@ import { deleteOverride, readOverrides, setOverride } from '../../../catalog/dyn
 import { brokerIdOf } from '../../../cluster/member.js';
 import { NotOwnerError } from '../../../cluster/not-owner.js';
 import { withoutSecrets } from '../../../settings/definitions.js';
-import { dynamicSettingNames } from '../../../settings/live-settings.js';
-import { refuseUnbuiltFeature } from '../../../settings/unbuilt-features.js';
+import { dynamicSettingNames, logOverride } from '../../../settings/live-settings.js';
 import { Reply, textReply } from '../reply.js';
 import type { Route } from '../route.js';
 
@@ -81,12 +80,8 @@ export const brokerRoutes: readonly Route[] = [
     summary: 'Override a dynamic setting, at once and across restarts',
     handle: async (request) => {
       const [name, value] = [request.segment('name'), request.segment('value')];
-      refuseUnbuiltFeature(name, value);
       await setOverride(request.broker.catalog, name, value);
-      request.broker.logger.info(
-        { name, value, address: request.caller.address },
-        'Changed a dynamic setting',
-      );
+      logOverride(request.broker.logger, name, value, request.caller.address);
       return new Reply(200);
     },
   },
