@@ -85,6 +85,10 @@ export const PARTITION_TASKS = {
     properties,
     consumers: engine.consumers.size,
   })),
+  endsAt: onSubscription(
+    ({ engine }, { offset }: Named & { offset: number }, { isComplete, log }) =>
+      isComplete && engine.cursor.nextUnacked(offset) >= log.end,
+  ),
   setProperties: onSubscription(
     (subscription, { properties }: Named & { properties: Record<string, string> }) =>
       subscription.save(properties),

@@ -35,11 +35,13 @@ export interface AttachedConsumer extends Attachment {
   redeliver(positions: readonly Position[]): void;
   /** For an id that was not delivered here, before it is acknowledged. Undefined unless its entry is a batch. */
   batchSizeAt(id: PortableId): Promise<number | undefined>;
-  /** Whether the topic is terminated, and the subscription has acknowledged all of it. */
-  hasReachedEnd(): Promise<boolean>;
+  /** Whether the topic is terminated, and the subscription has acknowledged all of it from this offset on. */
+  hasReachedEnd(from: number): Promise<boolean>;
   /** Those of its subscription, itself included. */
   countConsumers(): Promise<number>;
   unsubscribe(): Promise<void>;
+  /** For a client that has left for good. After `detach`, a reader's place is kept for a while. */
+  close(): void;
 }
 
 export type DeliveredEntry = Pick<Entry, 'offset' | 'payload' | 'messageCount'>;
@@ -72,7 +74,7 @@ export interface PartitionHost {
 
 /** The broker that was taken for the owner has gone, or is handing the partition on. */
 export class OwnerAwayError extends GemingaError {
-  constructor(message: string) {
-    super('unavailable', message);
+  constructor(message: string, options?: ErrorOptions) {
+    super('unavailable', message, options);
   }
 }

@@ -37,7 +37,7 @@ function idIn({ messageId }: ConsumerCommand): PortableId {
 function commandSession(
   peer: Peer,
   stream: MessageStream,
-  sources: SourceSet,
+  hasReachedEnd: () => Promise<boolean>,
   obey: (json: Record<string, unknown>) => void | Promise<void>,
 ): Session {
   return {
@@ -45,7 +45,7 @@ function commandSession(
     async receive(frame: string): Promise<void> {
       try {
         const json = parseJsonObject(frame);
-        if (json.type === 'isEndOfTopic') peer.answer({ endOfTopic: await sources.hasReachedEnd() });
+        if (json.type === 'isEndOfTopic') peer.answer({ endOfTopic: await hasReachedEnd() });
         else await obey(json);
         stream.wake();
       } catch (error) {
@@ -63,7 +63,12 @@ export function readerSession(
   sources: SourceSet,
   window: ReaderWindow,
 ): Session {
-  return commandSession(peer, stream, sources, () => window.answered());
+  return commandSession(
+    peer,
+    stream,
+    () => sources.hasReachedEnd('sent'),
+    () => window.answered(),
+  );
 }
 
 export function consumerSession(
@@ -72,7 +77,8 @@ export function consumerSession(
   sources: SourceSet,
   window: ConsumerWindow,
 ): Session {
-  return commandSession(peer, stream, sources, (json) => {
+  const hasReachedEnd = (): Promise<boolean> => sources.hasReachedEnd('acknowledged');
+  return commandSession(peer, stream, hasReachedEnd, (json) => {
     const command = readFields(consumerCommand, json);
     const { type, permitMessages } = command;
     if (type === 'unsubscribe') return sources.unsubscribe();

@@ -44,10 +44,12 @@ function localConsumer(session: ConsumerSession): AttachedConsumer {
       const entry = await topic.log.entry(Number(entryId));
       return entry && entry.flags & EntryFlag.batch ? entry.messageCount : undefined;
     },
-    hasReachedEnd: async () => topic.isComplete && cursor.floor >= topic.log.end,
+    hasReachedEnd: async (from) => topic.isComplete && cursor.nextUnacked(from) >= topic.log.end,
     countConsumers: async () => consumers.size,
     unsubscribe: () => session.unsubscribe(false),
     detach: () => session.detach(),
+    // Nobody is left to tell if the last acknowledgements cannot be stored.
+    close: () => void session.close().catch(() => {}),
   };
 }
 

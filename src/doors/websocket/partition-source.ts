@@ -47,6 +47,8 @@ export class PartitionSource {
   session: AttachedConsumer | undefined;
   ledgerId = -1;
   round = 0;
+  /** The offset after the last entry that was handed on whole. */
+  sentTo = 0;
   readonly #access: TopicAccess;
   readonly #options: SourceOptions;
   readonly #sink: ArrivalSink;
@@ -75,7 +77,10 @@ export class PartitionSource {
     if (this.#closed) return session.detach();
     if (!session.attached) throw new GemingaError('unavailable', 'The topic is being unloaded. Try again');
     this.session = session;
+    if (session.ledgerId !== this.ledgerId) this.sentTo = 0;
     this.ledgerId = session.ledgerId;
+    // The broker takes a reader that never acknowledges to have read all that it was sent. This says that ours does.
+    if (!request.durable) session.acknowledge([], false);
     if (this.#started) session.flow(permits);
   }
 
@@ -88,6 +93,7 @@ export class PartitionSource {
   /** Lets the broker send as many messages as this entry held. */
   consumed({ round, entry, ackSet }: Arrival): void {
     if (round !== this.round) return;
+    this.sentTo = Math.max(this.sentTo, entry.offset + 1);
     this.session?.flow(permitsUsedBy(entry, ackSet));
   }
 
@@ -105,10 +111,11 @@ export class PartitionSource {
     session.redeliver(offsets.map((entryId) => ({ ledgerId, entryId })));
   }
 
-  close(): void {
+  close(mayReturn: boolean): void {
     this.#closed = true;
     this.round++;
-    this.session?.detach();
+    if (mayReturn) this.session?.detach();
+    else this.session?.close();
     this.session = undefined;
   }
 

@@ -20,6 +20,9 @@ const CONTROL_HEADER_BYTES = 6;
 const MAX_CLOSE_REASON_BYTES = 123;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** A normal closure, a page that is left, and a close frame with no code. */
+const FAREWELL_CODES = [1000, 1001, 1005];
+
 export const CloseCode = { goingAway: 1001, refusalBase: 4000 } as const;
 
 /** What an endpoint does with its connection. It lets go of the broker when the peer's signal aborts. */
@@ -53,6 +56,7 @@ export class Peer {
   #expiry: NodeJS.Timeout | undefined;
   #reading = false;
   #clientLeft = false;
+  #saidFarewell = false;
   #owesPong = false;
   #unreadAnswerBytes = 0;
   #answersWereRead: (() => void) | undefined;
@@ -71,6 +75,11 @@ export class Peer {
   /** Aborts when the session ends. */
   get signal(): AbortSignal {
     return this.#ended.signal;
+  }
+
+  /** Whether the session ended against its client's will. One that was refused has nothing to come back to. */
+  get mayReturn(): boolean {
+    return this.#webSocket !== undefined && !this.#saidFarewell;
   }
 
   get writable(): boolean {
@@ -140,7 +149,8 @@ export class Peer {
     });
     webSocket.on('pong', (data) => this.#discount(data));
     // What the client sent before it left, such as its last acknowledgements, still counts.
-    webSocket.on('close', () => {
+    webSocket.on('close', (code) => {
+      this.#saidFarewell = FAREWELL_CODES.includes(code);
       this.#clientLeft = true;
       this.#answersWereRead?.();
       if (!this.#reading) void this.#finish();

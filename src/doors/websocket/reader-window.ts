@@ -1,48 +1,89 @@
-import { type Delivery, toJson } from './delivery.js';
+import { type Delivery, type MessagePlace, toJson } from './delivery.js';
 import type { PortableId } from './message-id.js';
 import type { Recipient } from './message-stream.js';
+import type { PartitionSource } from './partition-source.js';
 import type { Peer } from './peer.js';
 
-/** Counts the messages that a reader has not answered. Its cursor moves as they are sent. */
+/** A reader's way through one log. */
+interface Trail {
+  /** The last message that was sent, or that the reader starts after. */
+  offset: number;
+  batchIndex: number;
+  unanswered: number;
+  /** The client has answered all below this offset. */
+  readTo: number;
+}
+
+/** The first entry that a client still needs once it has this message. */
+function entryAfter({ offset, batchIndex, batchSize }: MessagePlace): number {
+  return batchIndex < 0 || batchIndex === batchSize - 1 ? offset + 1 : offset;
+}
+
+/**
+ * The messages that a reader has not answered. Its cursor moves only with the answers, since what was merely sent is
+ * lost with the connection, and the topic must still have it when the client comes back.
+ */
 export class ReaderWindow implements Recipient {
   readonly #peer: Peer;
   readonly #size: number;
-  /** By ledger: a message up to which its entry is passed over, if that is the next entry to come. */
-  readonly #seen = new Map<number, { offset: number; batchIndex: number }>();
-  #unanswered = 0;
+  readonly #trails = new Map<number, Trail>();
+  readonly #unanswered: { source: PartitionSource; trail: Trail; readTo: number }[] = [];
 
   constructor(peer: Peer, size: number, startAfter: PortableId | undefined) {
     this.#peer = peer;
     this.#size = size;
     if (startAfter && (startAfter.batchIndex ?? -1) >= 0) {
-      const { ledgerId, entryId, batchIndex = -1 } = startAfter;
-      this.#seen.set(Number(ledgerId), { offset: Number(entryId), batchIndex });
+      const { ledgerId, entryId, batchIndex } = startAfter;
+      Object.assign(this.#trailOf(Number(ledgerId)), { offset: Number(entryId), batchIndex });
     }
   }
 
   get wantsMessage(): boolean {
-    return this.#unanswered < this.#size;
+    return this.#unanswered.length < this.#size;
   }
 
   take(delivery: Delivery): void {
-    const { source, offset, batchIndex, batchSize } = delivery.place;
-    const seen = this.#seen.get(source.ledgerId);
-    const isLast = batchIndex < 0 || batchIndex === batchSize - 1;
-    if (isLast) {
-      source.acknowledge([offset], undefined, true);
-      this.#seen.delete(source.ledgerId);
+    const { place } = delivery;
+    const { source, offset, batchIndex } = place;
+    const trail = this.#trailOf(source.ledgerId);
+    const readTo = entryAfter(place);
+    // After an unload or a move, all that is not acknowledged comes again. Answers given meanwhile count now.
+    if (offset < trail.offset || (offset === trail.offset && batchIndex <= trail.batchIndex)) {
+      if (trail.unanswered === 0 || readTo <= trail.readTo) this.#acknowledge(source, trail, readTo);
+      return;
     }
-    if (seen?.offset === offset && batchIndex <= seen.batchIndex) return;
-    // After an unload the cursor is back at the start of a batch that was partly sent.
-    if (!isLast) this.#seen.set(source.ledgerId, { offset, batchIndex });
-    this.#unanswered++;
+    trail.offset = offset;
+    trail.batchIndex = batchIndex;
+    trail.unanswered++;
+    this.#unanswered.push({ source, trail, readTo });
     this.#peer.deliver(toJson(delivery));
   }
 
+  /** An answer stands for the oldest message that had none. */
   answered(): void {
-    this.#unanswered = Math.max(this.#unanswered - 1, 0);
+    const oldest = this.#unanswered.shift();
+    if (!oldest) return;
+    oldest.trail.unanswered--;
+    this.#acknowledge(oldest.source, oldest.trail, oldest.readTo);
   }
 
-  /** What was sent is acknowledged, so nothing comes twice. */
-  rewound(): void {}
+  /** A log that is not stored begins anew, so its offsets say nothing of what was sent. */
+  rewound({ name, ledgerId }: PartitionSource): void {
+    if (name.domain !== 'persistent') this.#trails.delete(ledgerId);
+  }
+
+  #trailOf(ledgerId: number): Trail {
+    let trail = this.#trails.get(ledgerId);
+    if (!trail) {
+      trail = { offset: -1, batchIndex: -1, unanswered: 0, readTo: 0 };
+      this.#trails.set(ledgerId, trail);
+    }
+    return trail;
+  }
+
+  #acknowledge(source: PartitionSource, trail: Trail, readTo: number): void {
+    trail.readTo = Math.max(trail.readTo, readTo);
+    if (this.#trails.get(source.ledgerId) === trail && readTo > (source.session?.cursor.floor ?? Infinity))
+      source.acknowledge([readTo - 1], undefined, true);
+  }
 }

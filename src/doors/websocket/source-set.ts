@@ -56,9 +56,10 @@ export class SourceSet implements ArrivalSink {
     this.#peer.countQueued(bytes);
   }
 
-  async hasReachedEnd(): Promise<boolean> {
-    for (const { session } of [...this.#sources.values()])
-      if (!(await session?.hasReachedEnd())) return false;
+  /** A reader is at the end once it has been sent everything, and a consumer once it has acknowledged it. */
+  async hasReachedEnd(measure: 'sent' | 'acknowledged'): Promise<boolean> {
+    for (const { session, sentTo } of [...this.#sources.values()])
+      if (!(await session?.hasReachedEnd(measure === 'sent' ? sentTo : 0))) return false;
     return this.#sources.size > 0;
   }
 
@@ -177,7 +178,7 @@ export class SourceSet implements ArrivalSink {
 
   #close(): void {
     this.#closed = true;
-    for (const source of this.#sources.values()) source.close();
+    for (const source of this.#sources.values()) source.close(this.#peer.mayReturn);
     this.#sources.clear();
     this.#stream.wake();
   }

@@ -13,5 +13,5 @@ export function ownerError(brokerId: string, error: unknown): GemingaError {
   }
   const message = `Cannot reach the broker ${brokerId}, which serves the topic: ${messageOf(error)}`;
   const isAway = failedWith(error, 'Disconnected', 'Closed', 'Timeout', 'ServiceNotReady');
-  return isAway ? new OwnerAwayError(message) : new GemingaError('unavailable', message);
+  return isAway ? new OwnerAwayError(message, { cause: error }) : new GemingaError('unavailable', message);
 }

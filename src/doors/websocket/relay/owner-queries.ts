@@ -9,6 +9,8 @@ import { OwnerAwayError } from '../attachments.js';
 /** What a consumer needs to know of its partition, and the binary protocol cannot ask. */
 export interface OwnerQueries {
   countConsumers(subscription: string): Promise<number>;
+  /** Whether the topic is terminated, and the subscription has acknowledged all of it from the offset on. */
+  endsAt(subscription: string, offset: number): Promise<boolean>;
   /** Undefined unless there is a batch at the offset. */
   batchSizeAt(offset: number): Promise<number | undefined>;
 }
@@ -24,6 +26,10 @@ export function ownerQueries(
     async countConsumers(subscription: string): Promise<number> {
       const [count = 0] = await tasks.onPartitions([partition], 'countClients', { subscription });
       return count;
+    },
+    async endsAt(subscription: string, offset: number): Promise<boolean> {
+      const [answer] = await tasks.onPartitions([partition], 'endsAt', { subscription, offset });
+      return answer?.result ?? false;
     },
     async batchSizeAt(offset: number): Promise<number | undefined> {
       const { name, logId } = partition;

@@ -2,6 +2,7 @@ import { GemingaError } from '../../../base/errors.js';
 import type { Position } from '../../../broker/entry-log.js';
 import { ackSetOf } from '../../../broker/topic-subscription.js';
 import type { SubscribeRequest } from '../../../broker/topic-subscriptions.js';
+import { failedWith } from '../../../client/client-error.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
 import { Cursor } from '../../../engine/cursor.js';
 import { MAX_BATCH_MESSAGES } from '../../../engine/entry.js';
@@ -55,7 +56,9 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
       await consumer.#subscribe(name);
       await line.answer(consumer.#refresh());
     } catch (error) {
-      consumer.detach();
+      // An owner that is late may have attached the reader. It must keep the place, and free the name for the next try.
+      if (!request.durable && failedWith((error as Error).cause, 'Timeout')) line.hangUp();
+      consumer.close();
       throw error;
     }
     consumer.#listener = listener;
@@ -129,7 +132,8 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
     return isPlausible ? batchSize : this.#queries.batchSizeAt(offset);
   }
 
-  async hasReachedEnd(): Promise<boolean> {
+  async hasReachedEnd(from: number): Promise<boolean> {
+    if (from > this.cursor.floor) return this.#queries.endsAt(this.#request.name, from).catch(() => false);
     // The owner's notice follows the last acknowledgement, and may follow the first answer too.
     for (let trips = 0; trips < 2 && !this.#wasToldOfEnd; trips++) {
       if (this.#listener?.isBehind) return false;
@@ -149,11 +153,16 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
     await this.#line.answer(this.#unsubscribing);
   }
 
+  /**
+   * The owner keeps a reader's place only if its connection is lost, so that one is left for the line's hang-up to end.
+   * The question makes sure that the owner has read its acknowledgements by then.
+   */
   detach(): void {
-    if (!this.attached) return;
-    this.attached = false;
-    const closing = this.#connection.request('closeConsumer', { consumerId: this.#id });
-    this.#line.leave(this.#id, closing, this.#unsubscribing);
+    this.#leave(this.#request.durable ? 'closeConsumer' : 'consumerStats');
+  }
+
+  close(): void {
+    this.#leave('closeConsumer');
   }
 
   receive({ name, body, payload }: Frame<BrokerCommands>): void {
@@ -166,6 +175,13 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
     this.attached = false;
     this.#line.leave(this.#id);
     this.#listener?.dropped();
+  }
+
+  #leave(lastRequest: 'closeConsumer' | 'consumerStats'): void {
+    if (!this.attached) return;
+    this.attached = false;
+    const answered = this.#connection.request(lastRequest, { consumerId: this.#id });
+    this.#line.leave(this.#id, answered, this.#unsubscribing);
   }
 
   get #isOrdered(): boolean {
