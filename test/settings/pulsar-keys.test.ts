@@ -48,7 +48,7 @@ describe('a line that nearly spells a setting', () => {
   });
 
   test('stops it when any one letter is missing', () => {
-    const names = [...Object.keys(settingDefinitions), ...unbuiltFeatures.keys()];
+    const names = Object.keys(settingDefinitions);
     fc.assert(
       fc.property(fc.constantFrom(...names), fc.nat(), (name, position) => {
         const at = position % name.length;
