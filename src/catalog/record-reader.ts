@@ -25,7 +25,8 @@ export class RecordReader {
   async read(key: string): Promise<ParsedRecord | undefined> {
     const stored = await this.#store.get(key, this.#kept.get(key)?.stored);
     const kept = this.#kept.get(key);
-    if (kept?.stored.version === stored?.version) return kept;
+    // A failover of the database may give a lost version to another value.
+    if (kept?.stored.version === stored?.version && kept?.stored.value === stored?.value) return kept;
     this.#forget(key);
     if (!stored) return undefined;
     const parsed = { stored, record: JSON.parse(stored.value) };

@@ -6,6 +6,7 @@ import { byteArray } from './byte-array.js';
 import { CommitBatcher } from './commit-batcher.js';
 import { Pool } from './pool.js';
 import { prepareDatabase } from './prepare.js';
+import { Space } from './space.js';
 
 const LIMITS = { connections: 2, timeoutMs: 120_000 };
 
@@ -25,7 +26,7 @@ export class CopyTarget {
 
   private constructor(pool: Pool, copyId: number) {
     this.#pool = pool;
-    this.#batcher = new CommitBatcher(pool, LIMITS);
+    this.#batcher = new CommitBatcher(pool, new Space());
     this.#copyId = copyId;
   }
 

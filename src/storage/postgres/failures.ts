@@ -30,11 +30,13 @@ export function unavailable(label: string, error: unknown): GemingaError {
   return new GemingaError('unavailable', `Cannot use PostgreSQL at ${label}: ${reasonOf(error)}`);
 }
 
+export function diskFull(label: string): GemingaError {
+  return new GemingaError('storage-full', `The disk of PostgreSQL at ${label} is full`);
+}
+
 /** For a write that was sent. Only what proves a rollback counts as a refusal. */
 export function writeFailure(label: string, error: unknown): GemingaError {
-  if (codeOf(error) === DISK_FULL) {
-    return new GemingaError('storage-full', `The disk of PostgreSQL at ${label} is full`);
-  }
+  if (codeOf(error) === DISK_FULL) return diskFull(label);
   if (ROLLED_BACK.includes(codeOf(error))) return unavailable(label, error);
   return new GemingaError(
     'storage-failed',

@@ -1,15 +1,18 @@
+import { hasCode } from '../../base/errors.js';
 import { storageClosed } from '../refusals.js';
 import type { Address } from './address.js';
 import { Connection, type Fields, type Row } from './connection.js';
 import { leavesConnectionSound, TimeOut, unavailable, writeFailure } from './failures.js';
 
 const MAX_WAITING_CALLS = 20_000;
+/** Entries may take the reserve back between its release and the next try. */
+const MAX_RESERVE_RELEASES = 3;
 /** A large statement gets a second more for each of these. */
 const SLOWEST_BYTES_PER_SECOND = 4 * 1024 * 1024;
 
 export interface PoolLimits {
   readonly connections: number;
-  /** For a whole call: its wait for a connection, connecting, and the statement. */
+  /** For a call's wait for its turn, and afresh for connecting and the statement. */
   readonly timeoutMs: number;
 }
 
@@ -18,8 +21,10 @@ type Work<T> = (connection: Connection, onProgress: () => void) => Promise<T>;
 interface Call {
   readonly isWrite: boolean;
   readonly work: Work<unknown>;
-  readonly timer: NodeJS.Timeout;
+  readonly runMs: number;
+  timer?: NodeJS.Timeout;
   connection?: Connection;
+  isSent?: boolean;
   timedOut?: boolean;
   resolve(result: unknown): void;
   reject(error: Error): void;
@@ -29,20 +34,23 @@ interface Call {
 export class Pool {
   /** Where it leads, for messages. */
   readonly label: string;
+  readonly connections: number;
+  readonly timeoutMs: number;
   readonly #address: Address;
-  readonly #limits: PoolLimits;
-  readonly #onBreak: (() => void) | undefined;
-  readonly #idle = new Set<Connection>();
+  readonly #onBreak: ((silentSince: number) => void) | undefined;
+  /** With the time of each one's last answer. */
+  readonly #idle = new Map<Connection, number>();
   readonly #waiting = new Set<Call>();
   readonly #running = new Set<Call>();
   #closed = false;
 
-  /** `onBreak` hears of each connection that fails. */
-  constructor(address: Address, limits: PoolLimits, onBreak?: () => void) {
+  /** `onBreak` hears of each connection that fails, and gets the argument for `endIdle`. */
+  constructor(address: Address, limits: PoolLimits, onBreak?: (silentSince: number) => void) {
     this.#onBreak = onBreak;
     this.label = address.label;
     this.#address = address;
-    this.#limits = limits;
+    this.connections = limits.connections;
+    this.timeoutMs = limits.timeoutMs;
   }
 
   read<T = Row>(text: string, values?: readonly unknown[]): Promise<T[]> {
@@ -54,8 +62,24 @@ export class Pool {
     return this.#call(false, 0, (connection, onProgress) => connection.copyOut(select, onProgress));
   }
 
-  /** Calls one of the schema's procedures, and gives its last parameter. Never retried. */
-  async write<T>(procedure: string, values: readonly unknown[]): Promise<T> {
+  /** Calls one of the schema's procedures, and gives its last parameter. On a full disk it uses the reserve. */
+  write<T>(procedure: string, values: readonly unknown[]): Promise<T> {
+    return this.withReserve(() => this.writeOutsideReserve<T>(procedure, values));
+  }
+
+  /** A write that met a full disk was rolled back, so it is the one kind that is safe to repeat. */
+  async withReserve<T>(write: () => Promise<T>): Promise<T> {
+    for (let releases = 0; ; releases++) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!hasCode(error, 'storage-full') || releases === MAX_RESERVE_RELEASES) throw error;
+        await this.writeOutsideReserve('release_reserve', []).catch(() => Promise.reject(error));
+      }
+    }
+  }
+
+  async writeOutsideReserve<T>(procedure: string, values: readonly unknown[]): Promise<T> {
     const text = `CALL geminga.${procedure}(${values.map((_, index) => `$${index + 1}, `).join('')}NULL)`;
     const bytes = values.reduce<number>((sum, value) => sum + (Buffer.isBuffer(value) ? value.length : 0), 0);
     const [row] = await this.#call(true, bytes, (connection) => connection.query(text, values));
@@ -70,11 +94,7 @@ export class Pool {
   /** Fails the calls that remain. */
   close(): void {
     this.#closed = true;
-    for (const call of this.#waiting) {
-      clearTimeout(call.timer);
-      call.reject(storageClosed());
-    }
-    this.#waiting.clear();
+    this.#refuseWaiting(storageClosed());
     for (const call of this.#running) call.connection?.destroy(storageClosed());
     this.endIdle();
   }
@@ -84,25 +104,25 @@ export class Pool {
     if (this.#waiting.size >= MAX_WAITING_CALLS) {
       return Promise.reject(unavailable(this.label, `${MAX_WAITING_CALLS} calls are waiting for it`));
     }
-    const timeoutMs = this.#limits.timeoutMs + Math.floor(bytes / SLOWEST_BYTES_PER_SECOND) * 1000;
+    const runMs = this.timeoutMs + Math.floor(bytes / SLOWEST_BYTES_PER_SECOND) * 1000;
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => this.#expire(call, new TimeOut(timeoutMs)), timeoutMs);
-      const call: Call = { isWrite, work, timer, resolve, reject };
+      const call: Call = { isWrite, work, runMs, resolve, reject };
+      if (this.#running.size < this.connections) return this.#start(call);
       this.#waiting.add(call);
-      this.#startNext();
+      call.timer = setTimeout(() => {
+        this.#waiting.delete(call);
+        reject(unavailable(this.label, new TimeOut(this.timeoutMs)));
+      }, this.timeoutMs);
     });
   }
 
-  #expire(call: Call, reason: TimeOut): void {
-    call.timedOut = true;
-    if (this.#waiting.delete(call)) call.reject(unavailable(this.label, reason));
-    else call.connection?.destroy(reason);
-  }
-
-  #startNext(): void {
-    if (this.#running.size >= this.#limits.connections) return;
-    const [call] = this.#waiting;
-    if (!call) return;
+  /** Its time begins anew. With only the rest of it, a late call would break a sound connection, and so would the next. */
+  #start(call: Call): void {
+    clearTimeout(call.timer);
+    call.timer = setTimeout(() => {
+      call.timedOut = true;
+      call.connection?.destroy(new TimeOut(call.runMs));
+    }, call.runMs);
     this.#waiting.delete(call);
     this.#running.add(call);
     void this.#run(call)
@@ -110,36 +130,54 @@ export class Pool {
       .finally(() => {
         clearTimeout(call.timer);
         this.#running.delete(call);
-        this.#startNext();
+        const [next] = this.#waiting;
+        if (next) this.#start(next);
       });
   }
 
   async #run(call: Call): Promise<unknown> {
-    const [pooled] = this.#idle;
+    const startedAt = performance.now();
+    const [pooled] = this.#idle.keys();
     if (pooled) this.#idle.delete(pooled);
     const connection = pooled ?? this.#newConnection();
     call.connection = connection;
-    let isSent = false;
+    call.isSent = false;
     try {
       if (!pooled) await connection.open();
-      isSent = true;
-      const result = await call.work(connection, () => call.timer.refresh());
-      this.#idle.add(connection);
-      if (this.#closed) this.endIdle();
+      call.isSent = true;
+      const result = await call.work(connection, () => call.timer?.refresh());
+      this.#keep(connection);
       return result;
     } catch (error) {
-      if (isSent && leavesConnectionSound(error) && !this.#closed) {
-        this.#idle.add(connection);
-        throw call.isWrite ? writeFailure(this.label, error) : unavailable(this.label, error);
+      if (call.isSent && leavesConnectionSound(error)) this.#keep(connection);
+      else {
+        connection.end();
+        // The others probably lead to the same dead, demoted or silent server, unless they have answered meanwhile.
+        const silentSince = call.timedOut || !call.isSent ? startedAt : Number.POSITIVE_INFINITY;
+        this.endIdle(silentSince);
+        this.#onBreak?.(silentSince);
+        if (pooled && !call.isWrite && !call.timedOut && !this.#closed) return this.#run(call);
       }
-      // The others probably lead to the same dead, silent or demoted server.
-      connection.end();
-      this.endIdle();
-      this.#onBreak?.();
-      if (call.isWrite && isSent) throw writeFailure(this.label, error);
-      if (pooled && !call.timedOut && !this.#closed) return this.#run(call);
-      throw unavailable(this.label, error);
+      if (call.isWrite && call.isSent) throw writeFailure(this.label, error);
+      const failure = unavailable(this.label, error);
+      // With no connection to serve them, each of those that wait would otherwise try one of its own.
+      if (this.#idle.size === 0 && ![...this.#running].some(({ isSent }) => isSent))
+        this.#refuseWaiting(failure);
+      throw failure;
     }
+  }
+
+  #keep(connection: Connection): void {
+    if (this.#closed) connection.end();
+    else this.#idle.set(connection, performance.now());
+  }
+
+  #refuseWaiting(error: Error): void {
+    for (const call of this.#waiting) {
+      clearTimeout(call.timer);
+      call.reject(error);
+    }
+    this.#waiting.clear();
   }
 
   #newConnection(): Connection {
@@ -149,9 +187,12 @@ export class Pool {
     return connection;
   }
 
-  endIdle(): void {
-    const idle = [...this.#idle];
-    this.#idle.clear();
-    for (const connection of idle) connection.end();
+  /** Ends the idle connections that have not answered since that time. */
+  endIdle(silentSince = Number.POSITIVE_INFINITY): void {
+    for (const [connection, answeredAt] of this.#idle) {
+      if (answeredAt > silentSince) continue;
+      this.#idle.delete(connection);
+      connection.end();
+    }
   }
 }

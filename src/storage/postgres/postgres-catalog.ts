@@ -3,7 +3,15 @@ import { logIdNotFresh } from '../refusals.js';
 import { byteArray } from './byte-array.js';
 import { unfinishedCopy } from './failures.js';
 import type { Gate } from './gate.js';
+import { type Gatherer, gatherRows } from './gatherer.js';
 import type { Pool } from './pool.js';
+
+/** It leaves out a value that the caller has. A failover may give a lost version to another value, so that counts too. */
+const SELECT_RECORDS = `SELECT place::integer - 1 AS index, version, timeline,
+    CASE WHEN (version, timeline) IS DISTINCT FROM (known_version, known_timeline) THEN value END AS value
+  FROM geminga.timeline() AS timeline,
+    unnest($1::bytea[], $2::bigint[], $3::integer[]) WITH ORDINALITY AS _ (wanted, known_version, known_timeline, place),
+    LATERAL (SELECT value, version FROM geminga.catalog WHERE key_hash = sha256(wanted) LIMIT 1) AS found`;
 
 interface RecordRow {
   readonly key: Buffer;
@@ -11,29 +19,56 @@ interface RecordRow {
   readonly version: string;
 }
 
+interface FoundRow {
+  readonly index: number;
+  readonly value: Buffer | null;
+  readonly version: string;
+  readonly timeline: number;
+}
+
+interface Get {
+  readonly key: string;
+  readonly known: CatalogRecord | undefined;
+}
+
 export class PostgresCatalog implements CatalogStore {
   readonly #pool: Pool;
   readonly #gate: Gate;
+  readonly #gets: Gatherer<Get, CatalogRecord | undefined>;
+  readonly #reservations: Gatherer<number, number[]>;
+  /** The timeline on which each record was read. */
+  readonly #timelines = new WeakMap<CatalogRecord, number>();
 
   constructor(pool: Pool, gate: Gate) {
     this.#pool = pool;
     this.#gate = gate;
+    this.#gets = gatherRows(pool, 'reads of the catalog', (gets) => this.#getAll(gets));
+    this.#reservations = gatherRows(pool, 'new logs', (counts) => this.#reserveAll(counts));
   }
 
-  async get(key: string): Promise<CatalogRecord | undefined> {
-    const [record] = await this.#select('geminga.catalog WHERE key_hash = sha256($1)', [Buffer.from(key)]);
-    return record;
+  get(key: string, known?: CatalogRecord): Promise<CatalogRecord | undefined> {
+    return this.#gate.pass(() => this.#gets.add({ key, known }, key));
   }
 
-  list(prefix: string, page: { readonly after?: string; readonly limit: number }): Promise<CatalogRecord[]> {
+  async list(
+    prefix: string,
+    page: { readonly after?: string; readonly limit: number },
+  ): Promise<CatalogRecord[]> {
     const low = page.after === undefined ? prefix : `${page.after}\0`;
     const limit = Math.min(page.limit, Number.MAX_SAFE_INTEGER);
-    return this.#select('geminga.list_catalog($1, $2, $3)', [Buffer.from(prefix), Buffer.from(low), limit]);
+    const text = 'SELECT key, value, version FROM geminga.list_catalog($1, $2, $3)';
+    const rows = await this.#gate.pass(() =>
+      this.#pool.read<RecordRow>(text, [Buffer.from(prefix), Buffer.from(low), limit]),
+    );
+    return rows.map(({ key, value, version }) => ({
+      key: key.toString(),
+      value: value.toString(),
+      version: Number(version),
+    }));
   }
 
-  async reserveLogIds(count: number): Promise<number[]> {
-    const last = await this.#gate.pass(() => this.#pool.write<number>('reserve_log_ids', [count]));
-    return Array.from({ length: count }, (_, index) => last - count + 1 + index);
+  reserveLogIds(count: number): Promise<number[]> {
+    return this.#gate.pass(() => this.#reservations.add(count));
   }
 
   async commit(change: CatalogChange): Promise<boolean> {
@@ -59,13 +94,27 @@ export class PostgresCatalog implements CatalogStore {
     return outcome;
   }
 
-  async #select(source: string, values: readonly unknown[]): Promise<CatalogRecord[]> {
-    const text = `SELECT key, value, version FROM ${source}`;
-    const rows = await this.#gate.pass(() => this.#pool.read<RecordRow>(text, values));
-    return rows.map(({ key, value, version }) => ({
-      key: key.toString(),
-      value: value.toString(),
-      version: Number(version),
-    }));
+  async #getAll(gets: readonly Get[]): Promise<(CatalogRecord | undefined)[]> {
+    const rows = await this.#pool.read<FoundRow>(SELECT_RECORDS, [
+      byteArray(gets.map(({ key }) => key)),
+      gets.map(({ known }) => known?.version),
+      gets.map(({ known }) => known && this.#timelines.get(known)),
+    ]);
+    const records: (CatalogRecord | undefined)[] = [];
+    for (const { index, value, version, timeline } of rows) {
+      const { key, known } = gets[index] as Get;
+      const record = value
+        ? { key, value: value.toString(), version: Number(version) }
+        : (known as CatalogRecord);
+      this.#timelines.set(record, timeline);
+      records[index] = record;
+    }
+    return records;
+  }
+
+  async #reserveAll(counts: readonly number[]): Promise<number[][]> {
+    const total = counts.reduce((sum, count) => sum + count, 0);
+    let last = (await this.#pool.write<number>('reserve_log_ids', [total])) - total;
+    return counts.map((length) => Array.from({ length }, () => ++last));
   }
 }

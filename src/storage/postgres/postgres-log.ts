@@ -3,17 +3,13 @@ import type { Log, LogChange, ReadLimit } from '../contract.js';
 import { checkLogChange, commitUnderWay, staleHandle } from '../refusals.js';
 import type { CommitBatcher } from './commit-batcher.js';
 import { entriesOf } from './commit-format.js';
-import type { Fields } from './connection.js';
 import type { Gate } from './gate.js';
-import type { Pool } from './pool.js';
-
-/** A read stops here, whatever was asked, except for one larger entry. */
-const MAX_READ_BYTES = 4 * 1024 * 1024;
+import type { LogReader, ReadRow } from './log-reader.js';
 
 export interface LogServices {
   readonly gate: Gate;
   readonly batcher: CommitBatcher;
-  readonly reads: Pool;
+  readonly reader: LogReader;
 }
 
 export interface OpenedLog {
@@ -63,7 +59,7 @@ export class PostgresLog implements Log {
     return this.#whileHeld(async () => {
       if (from < this.start || from >= this.end) return [];
       const to = Math.min(this.end, from + Math.max(1, limit.maxEntries));
-      const chunks = await this.#select('read_chunks', from, to, Math.min(limit.maxBytes, MAX_READ_BYTES));
+      const chunks = await this.#services.reader.chunks(this.#logId, this.#epoch, from, to, limit.maxBytes);
       const entries = this.#entriesWithin(chunks, from, to, limit.maxBytes);
       if (entries.length > 0) return entries;
       // A trim may have overtaken the read, and its own answer.
@@ -79,7 +75,7 @@ export class PostgresLog implements Log {
 
   readState(): Promise<Map<string, Buffer>> {
     return this.#whileHeld(async () => {
-      const rows = (await this.#select('read_state')) as [Buffer, Buffer][];
+      const rows = await this.#services.reader.state(this.#logId, this.#epoch);
       return new Map(rows.map(([key, value]) => [key.toString(), value]));
     });
   }
@@ -93,19 +89,11 @@ export class PostgresLog implements Log {
     return this.#isStale ? Promise.reject(staleHandle(this.#logId)) : this.#services.gate.pass(call);
   }
 
-  /** COPY takes no parameters, so only numbers go into its text. */
-  async #select(reader: string, ...numbers: number[]): Promise<Fields[]> {
-    const values = [this.#logId, this.#epoch, ...numbers].map(Math.floor).join();
-    const rows = await this.#services.reads.readBinary(`SELECT * FROM geminga.${reader}(${values})`);
-    if (rows.length === 0) throw staleHandle(this.#logId);
-    return rows.slice(1);
-  }
-
   /** Stops at a gap or at damage, which the next read then meets first. */
-  #entriesWithin(chunks: readonly Fields[], from: number, to: number, maxBytes: number): Buffer[] {
+  #entriesWithin(chunks: readonly ReadRow[], from: number, to: number, maxBytes: number): Buffer[] {
     const found: Buffer[] = [];
     let bytes = 0;
-    for (const [first, data] of chunks as [Buffer, Buffer][]) {
+    for (const [first, data] of chunks) {
       const skip = from + found.length - Number(first.readBigInt64BE());
       const entries = entriesOf(data);
       if (skip < 0 || !entries) break;

@@ -6,11 +6,14 @@ import { ChangeFeed } from './change-feed.js';
 import { CommitBatcher } from './commit-batcher.js';
 import { unfinishedCopy } from './failures.js';
 import { Gate } from './gate.js';
+import { gatherRows } from './gatherer.js';
+import { LogReader } from './log-reader.js';
 import { Pool } from './pool.js';
 import { PostgresCatalog } from './postgres-catalog.js';
 import { type OpenedLog, PostgresLog } from './postgres-log.js';
 import { PostgresRoster } from './postgres-roster.js';
 import { prepareDatabase } from './prepare.js';
+import { Space } from './space.js';
 import { Sweeper } from './sweeper.js';
 
 const CALL_TIMEOUT_MS = 10_000;
@@ -22,7 +25,7 @@ const CLOSE_PATIENCE_MS = 2000;
 export interface PostgresStorageOptions {
   readonly url: string;
   readonly logger: Logger;
-  /** For each call. A renewal gets 3 s at most. */
+  /** For each call's wait, and again for its statement. A renewal gets 3 s at most. */
   readonly timeoutMs?: number;
 }
 
@@ -34,10 +37,9 @@ export async function openPostgresStorage(options: PostgresStorageOptions): Prom
   if (isCopying) throw unfinishedCopy(address.label);
 
   // A pool for each kind of work, so that none can starve another.
-  const commitLimits = { connections: 2, timeoutMs };
   const pools = {
     general: new Pool(address, { connections: 4, timeoutMs }),
-    commits: new Pool(address, commitLimits),
+    commits: new Pool(address, { connections: 2, timeoutMs }),
     reads: new Pool(address, { connections: 2, timeoutMs }),
     renewals: new Pool(
       address,
@@ -47,15 +49,19 @@ export async function openPostgresStorage(options: PostgresStorageOptions): Prom
     sweeps: new Pool(address, { connections: 1, timeoutMs: SWEEP_TIMEOUT_MS }),
   };
   const gate = new Gate();
-  const batcher = new CommitBatcher(pools.commits, commitLimits);
-  const services = { gate, batcher, reads: pools.reads };
+  const space = new Space();
+  const batcher = new CommitBatcher(pools.commits, space);
+  const services = { gate, batcher, reader: new LogReader(pools.reads) };
+  const openings = gatherRows<number, OpenedLog | null>(pools.general, 'openings of logs', (logIds) =>
+    pools.general.write('open_logs', [logIds]),
+  );
   const changes = new ChangeFeed(pools.general);
-  const sweeper = new Sweeper(pools.sweeps, logger);
+  const sweeper = new Sweeper(pools.sweeps, space, logger);
   let closing: Promise<void> | undefined;
 
   /** Renewals are the first to find a server silent, and spare the others the wait. */
-  function endIdle(): void {
-    for (const pool of Object.values(pools)) pool.endIdle();
+  function endIdle(silentSince: number): void {
+    for (const pool of Object.values(pools)) pool.endIdle(silentSince);
   }
 
   async function close(): Promise<void> {
@@ -73,7 +79,7 @@ export async function openPostgresStorage(options: PostgresStorageOptions): Prom
     openLog: (logId) =>
       gate.pass(async () => {
         await batcher.settled(logId);
-        const opened = await pools.general.write<OpenedLog | null>('open_log', [logId]);
+        const opened = await openings.add(logId);
         if (!opened) throw logNotFound(logId);
         return new PostgresLog(logId, opened, services);
       }),

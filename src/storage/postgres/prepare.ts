@@ -58,6 +58,15 @@ async function checkServer(pool: Pool, logger: Logger): Promise<void> {
         "Run ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'read committed'",
     );
   }
+  await pool
+    .read('SELECT pg_walfile_name(pg_current_wal_lsn())')
+    .catch((error) =>
+      refuse(
+        'does not tell its timeline, which shuts former owners out after a failover. Geminga must be able to call ' +
+          'pg_current_wal_lsn() and pg_walfile_name(). Grant EXECUTE on them, or use a server that has them: ' +
+          `Aurora refuses the first unless wal_level is logical. (${messageOf(error)})`,
+      ),
+    );
   const waitsForStandby = synchronous_standby_names !== '' && synchronous_commit !== 'local';
   logger.info(
     { database: label, version, synchronous_commit, synchronous_standby_names },

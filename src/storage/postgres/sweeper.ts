@@ -1,6 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { Pool } from './pool.js';
+import type { Space } from './space.js';
 
 const PURGE_INTERVAL_MS = 1000;
 const PRUNE_INTERVAL_MS = 60_000;
@@ -8,17 +9,24 @@ const KEEP_CHANGES_MS = 5 * 60_000;
 const STEP_ROWS = 2000;
 const STEP_BYTES = 16 * 1024 * 1024;
 
+interface PurgeStep {
+  readonly bytes: number;
+  readonly hasMore: boolean;
+}
+
 /** Deletes what is dead in short steps, apart from the commits. Every broker sweeps, and skips what another has. */
 export class Sweeper {
   readonly #pool: Pool;
+  readonly #space: Space;
   readonly #logger: Logger;
   readonly #timer: NodeJS.Timeout;
   #prunedAt = Number.NEGATIVE_INFINITY;
   #isFailing = false;
   #isStopped = false;
 
-  constructor(pool: Pool, logger: Logger) {
+  constructor(pool: Pool, space: Space, logger: Logger) {
     this.#pool = pool;
+    this.#space = space;
     this.#logger = logger;
     this.#timer = setTimeout(() => void this.#sweep(), PURGE_INTERVAL_MS).unref();
   }
@@ -30,10 +38,14 @@ export class Sweeper {
 
   async #sweep(): Promise<void> {
     try {
+      let hasPurged = false;
       for (let hasMore = true; hasMore && !this.#isStopped; ) {
         await this.#pruneIfDue();
-        ({ hasMore } = await this.#pool.write<{ hasMore: boolean }>('purge', [STEP_ROWS, STEP_BYTES]));
+        const step = await this.#pool.write<PurgeStep>('purge', [STEP_ROWS, STEP_BYTES]);
+        hasPurged ||= step.bytes > 0;
+        hasMore = step.hasMore;
       }
+      await this.#space.tend(this.#pool, hasPurged);
       this.#isFailing = false;
     } catch (error) {
       if (!this.#isFailing && !this.#isStopped) {

@@ -52,7 +52,7 @@ test('a broker that freezes before its Sync holds no lock', async () => {
 test('a read that finds its pooled connection dead tries a new one', async () => {
   const { link, storage, log } = await linkedStore();
   await log.read(0, ALL);
-  const [read] = await Promise.all([log.read(0, ALL), link.plan('read_chunks', 'reset')]);
+  const [read] = await Promise.all([log.read(0, ALL), link.plan('read_logs', 'reset')]);
   expect(read).toEqual(entries('a'));
   const [record] = await Promise.all([storage.catalog.get('k'), link.plan('key_hash', 'reset')]);
   expect(record).toBeUndefined();

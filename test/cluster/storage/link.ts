@@ -20,6 +20,8 @@ export async function startLink(databaseUrl: string) {
   const target = new URL(databaseUrl);
   const sockets = new Set<Socket>();
   const silenced = new WeakSet<Socket>();
+  const traffic = { connections: 0, roundTrips: 0, replyBytes: 0 };
+  let delayMs = 0;
   let isDark = false;
   let held: { client: Socket; upstream: Socket; parts: Buffer[] } | undefined;
   let planned: { text: string; fault: Fault; strike(): void } | undefined;
@@ -27,13 +29,18 @@ export async function startLink(databaseUrl: string) {
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
     let losesReply = false;
+    traffic.connections++;
     if (isDark) silenced.add(client);
     for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
     client.on('close', () => silenced.has(client) || upstream.destroy());
     upstream.on('close', () => silenced.has(client) || client.destroy());
     upstream.on('data', (data) => {
+      traffic.replyBytes += data.length;
+      if (data.includes(READY_FOR_QUERY)) traffic.roundTrips++;
       if (losesReply) client.destroy();
-      else if (!silenced.has(client)) client.write(data);
+      else if (silenced.has(client)) return;
+      else if (delayMs > 0) setTimeout(() => client.write(data), delayMs);
+      else client.write(data);
     });
     client.on('data', (data) => {
       if (held?.client === client) held.parts.push(data);
@@ -62,6 +69,11 @@ export async function startLink(databaseUrl: string) {
 
   return {
     url: Object.assign(new URL(databaseUrl), { port: (server.address() as AddressInfo).port }).href,
+    traffic,
+    /** Makes every later round trip take this much longer. */
+    delayBy(milliseconds: number) {
+      delayMs = milliseconds;
+    },
     /** Strikes the next statement that holds the text, and resolves then. */
     plan: (text: string, fault: Fault) =>
       new Promise<void>((strike) => {
