@@ -1,4 +1,9 @@
+import { GemingaError } from '../base/errors.js';
+
 const MAX_GROUP_TRANSACTIONS = 64;
+const MAX_WAITING = 20_000;
+/** Clients give up after 30 s, so a change that began later would be made for nobody. */
+const MAX_WAIT_MS = 25_000;
 /** A body that has not called the store for this long is waiting for something else, which may be waiting for it. */
 const PATIENCE_MS = 1000;
 
@@ -16,12 +21,17 @@ interface Outcome<Result> {
 
 interface Waiting<Open> {
   readonly sharesSync: boolean;
+  readonly deadline: number;
   /** Runs the body, and returns what commits it and answers the caller. */
   prepare(transaction: Open): Promise<() => Promise<void>>;
   reject(error: unknown): void;
 }
 
 type Prepared = { readonly commit: () => Promise<void> } | { readonly error: unknown };
+
+function tooBusy(): GemingaError {
+  return new GemingaError('unavailable', 'Too many changes are waiting for the catalog. Try again');
+}
 
 /** Undefined once the body has stopped using the store without ending. */
 function unlessStalled(
@@ -46,13 +56,16 @@ function unlessStalled(
 }
 
 /**
- * Runs transactions one after another. Neighbours that are independent may commit together, for one sync. The order
- * only spares them conflicts, since each commit is conditional, so the queue waits for nothing but the store.
+ * Runs transactions one after another. Neighbours that are independent may read and commit together, which shares
+ * their round trips and their sync. The order only spares them conflicts, since each commit is conditional, so the
+ * queue waits for nothing but the store.
  */
 export class TransactionQueue<Open extends Transaction> {
   readonly #begin: () => Open;
   readonly #waiting: Waiting<Open>[] = [];
   #busySince: number | undefined;
+  /** It shrinks while neighbours depend on each other, since all but the first of those must run again. */
+  #groupLimit = MAX_GROUP_TRANSACTIONS;
 
   constructor(begin: () => Open) {
     this.#begin = begin;
@@ -63,12 +76,13 @@ export class TransactionQueue<Open extends Transaction> {
   }
 
   run<Result>(body: (transaction: Open) => Promise<Result>, sharesSync: boolean): Promise<Outcome<Result>> {
+    if (this.#waiting.length >= MAX_WAITING) return Promise.reject(tooBusy());
     return new Promise((resolve, reject) => {
       const prepare = async (transaction: Open): Promise<() => Promise<void>> => {
         const result = await body(transaction);
         return () => transaction.commit().then((changedKeys) => resolve({ result, changedKeys }), reject);
       };
-      this.#waiting.push({ sharesSync, prepare, reject });
+      this.#waiting.push({ sharesSync, deadline: performance.now() + MAX_WAIT_MS, prepare, reject });
       if (this.#busySince === undefined) void this.#runWaiting();
     });
   }
@@ -79,39 +93,48 @@ export class TransactionQueue<Open extends Transaction> {
     this.#busySince = undefined;
   }
 
+  #takeGroup(): Waiting<Open>[] {
+    const now = performance.now();
+    while ((this.#waiting[0]?.deadline ?? now) < now) this.#waiting.shift()?.reject(tooBusy());
+    let count = 0;
+    while (count < this.#groupLimit && this.#waiting[count]?.sharesSync) count++;
+    return this.#waiting.splice(0, count || 1);
+  }
+
   async #prepareGroup(): Promise<(() => Promise<void>)[]> {
+    this.#busySince = Date.now();
+    const group = await Promise.all(this.#takeGroup().map((waiting) => this.#prepare(waiting)));
     const commits: (() => Promise<void>)[] = [];
     const written = new Set<string>();
-    for (
-      let next = this.#waiting[0];
-      next && commits.length < MAX_GROUP_TRANSACTIONS;
-      next = this.#waiting[0]
-    ) {
-      if (!next.sharesSync && commits.length > 0) break;
-      this.#busySince = Date.now();
-      const transaction = this.#begin();
-      const preparing = next.prepare(transaction).then(
-        (commit): Prepared => ({ commit }),
-        (error: unknown): Prepared => ({ error }),
-      );
-      const prepared = await unlessStalled(transaction, preparing);
-      if (!prepared) {
-        const { reject } = next;
-        this.#waiting.shift();
-        void preparing.then((late) => ('error' in late ? reject(late.error) : late.commit()));
-        break;
-      }
+    const again: Waiting<Open>[] = [];
+    for (const { waiting, transaction, prepared } of group) {
+      if (!prepared) continue;
       // It may have read what the group is about to change, so it runs again at the head of the next.
-      if (transaction.dependsOn(written)) break;
-      this.#waiting.shift();
-      if ('error' in prepared) {
-        next.reject(prepared.error);
-        continue;
+      if (transaction.dependsOn(written)) again.push(waiting);
+      else if ('error' in prepared) waiting.reject(prepared.error);
+      else {
+        commits.push(prepared.commit);
+        for (const key of transaction.writtenKeys) written.add(key);
       }
-      commits.push(prepared.commit);
-      if (!next.sharesSync) break;
-      for (const key of transaction.writtenKeys) written.add(key);
     }
+    this.#waiting.unshift(...again);
+    const fitting = again.length > 0 ? group.length - again.length : this.#groupLimit;
+    this.#groupLimit = Math.min(2 * fitting, MAX_GROUP_TRANSACTIONS);
     return commits;
+  }
+
+  /** A body that stalls has no `prepared`, and ends by itself outside the queue. */
+  async #prepare(
+    waiting: Waiting<Open>,
+  ): Promise<{ waiting: Waiting<Open>; transaction: Open; prepared: Prepared | undefined }> {
+    const transaction = this.#begin();
+    const preparing = waiting.prepare(transaction).then(
+      (commit): Prepared => ({ commit }),
+      (error: unknown): Prepared => ({ error }),
+    );
+    const prepared = await unlessStalled(transaction, preparing);
+    if (!prepared)
+      void preparing.then((late) => ('error' in late ? waiting.reject(late.error) : late.commit()));
+    return { waiting, transaction, prepared };
   }
 }
