@@ -12,13 +12,13 @@ export function followMembership(broker: Broker, { lease, ownership, changes }: 
   void changes.follow(broker.catalog);
   lease.on('lost', () => void loaded.unloadAll());
   lease.on('departed', ({ brokerId }) => logger.info({ broker: brokerId }, 'A broker has gone'));
-  lease.on('joined', (member) => {
+  lease.on('available', (member) => {
     const share = loaded.all().filter(({ name }) => ownership.prefers(name, member));
     logger.info(
       { broker: member.brokerId, topics: share.length },
-      'A broker has joined, and takes its share',
+      'A broker has joined or is back, and takes its share',
     );
-    void inTurns(share, (some) => Promise.all(some.map(({ log }) => loaded.unload(log.id))));
+    void inTurns(share, (some) => Promise.all(some.map(({ log }) => loaded.unload(log.id, member.id))));
   });
 }
 

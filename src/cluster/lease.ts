@@ -11,8 +11,8 @@ const MISSED_RENEWALS_UNTIL_OVERDUE = 3;
 interface LeaseEvents {
   /** This broker owns nothing any more, and must stop serving. */
   lost: [];
-  /** Another broker has joined since this one did. */
-  joined: [member: Member];
+  /** Another broker can take its share: it has joined since this one did, or is back after missing renewals. */
+  available: [member: Member];
   departed: [member: Member];
 }
 
@@ -25,6 +25,8 @@ export class Lease extends EventEmitter<LeaseEvents> {
   lastUpheaval = Date.now();
   readonly #roster: Roster;
   readonly #logger: Logger;
+  /** The ids of members that are new, or that the placement has passed over. */
+  readonly #owedShare = new Set<number>();
   #isLeaving = false;
   #memberId: number | undefined;
   /** By the monotonic clock. Counted from sending a renewal, so it comes before the store's own. */
@@ -73,7 +75,9 @@ export class Lease extends EventEmitter<LeaseEvents> {
   read(stored: readonly StoredMember[]): Member[] {
     if (this.members.some(({ id }) => !stored.some((member) => member.id === id)))
       this.lastUpheaval = Date.now();
-    return membersOf(stored, (this.durationMs / RENEWALS_PER_LEASE) * MISSED_RENEWALS_UNTIL_OVERDUE);
+    const members = membersOf(stored, (this.durationMs / RENEWALS_PER_LEASE) * MISSED_RENEWALS_UNTIL_OVERDUE);
+    for (const { id, isResponsive } of members) if (!isResponsive) this.#owedShare.add(id);
+    return members;
   }
 
   /** Renewals go on until `leave`, so that nobody takes a topic that is still being closed. */
@@ -148,6 +152,12 @@ export class Lease extends EventEmitter<LeaseEvents> {
     for (const member of before) if (!isIn(this.members, member)) this.emit('departed', member);
     for (const member of this.members)
       if (member.id > memberId && !isIn(before, member)) this.#welcome(member);
+    for (const id of this.#owedShare) {
+      const member = this.members.find((each) => each.id === id);
+      if (member && !member.isResponsive) continue;
+      this.#owedShare.delete(id);
+      if (member && id !== memberId) this.emit('available', member);
+    }
   }
 
   #welcome(member: Member): void {
@@ -156,7 +166,7 @@ export class Lease extends EventEmitter<LeaseEvents> {
         { broker: member.brokerId },
         'Another broker advertises this address. Give each its own advertisedAddress',
       );
-    } else this.emit('joined', member);
+    } else this.#owedShare.add(member.id);
   }
 
   #holdFrom(sentAt: number): void {

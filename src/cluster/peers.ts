@@ -2,6 +2,7 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import type { ConnectionOptions } from 'node:tls';
 import { GemingaError, messageOf } from '../base/errors.js';
+import { Tally } from '../base/tally.js';
 import { exchange, type HttpResponse } from '../client/http-exchange.js';
 import type { Lease } from './lease.js';
 import type { Member } from './member.js';
@@ -10,6 +11,8 @@ import type { PeerTls } from './peer-tls.js';
 import type { Tickets, VouchedCaller } from './tickets.js';
 
 const TIMEOUT_MS = 60_000;
+/** More are refused, not queued: a queued call could be waiting for one that waits for it at the peer. */
+const MAX_CALLS_PER_PEER = 1024;
 const MAX_IDLE_SOCKETS_PER_PEER = 16;
 /** Shorter than the peer's own, so that no request meets a closing socket. */
 const IDLE_SOCKET_MS = 60_000;
@@ -25,6 +28,7 @@ export class Peers {
   readonly #tickets: Tickets;
   readonly #tls: PeerTls;
   readonly #agents = new Map<number, HttpAgent>();
+  readonly #underWay = new Tally<number>();
 
   constructor(lease: Lease, tickets: Tickets, tls: PeerTls) {
     this.#tickets = tickets;
@@ -78,6 +82,17 @@ export class Peers {
   }
 
   async #send(member: Member, request: RelayedRequest, caller?: VouchedCaller): Promise<HttpResponse> {
+    if (this.#underWay.of(member.id) >= MAX_CALLS_PER_PEER)
+      throw new Error(`${MAX_CALLS_PER_PEER} calls are waiting for the broker ${member.brokerId}. Try again`);
+    this.#underWay.add(member.id);
+    try {
+      return await this.#exchange(member, request, caller);
+    } finally {
+      this.#underWay.remove(member.id);
+    }
+  }
+
+  async #exchange(member: Member, request: RelayedRequest, caller?: VouchedCaller): Promise<HttpResponse> {
     const { url, tls } = await this.routeTo(member, 'webServiceUrl');
     const options = { keepAlive: true, maxFreeSockets: MAX_IDLE_SOCKETS_PER_PEER, timeout: IDLE_SOCKET_MS };
     const agent = this.#agents.get(member.id) ?? (tls ? new HttpsAgent(options) : new HttpAgent(options));

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { topicPath } from '../support/connected.js';
 import { numbered, wireClient } from '../support/wire-client.js';
 import { clientAtOwner, cluster, member, nameAt, ownerOf, untilAcquainted } from './brokers.js';
-import { freshDatabase } from './database.js';
+import { freshDatabase, query } from './database.js';
 import { startLink } from './storage/link.js';
 
 /** Leaves '1' and '3' unacknowledged. */
@@ -54,6 +54,37 @@ test('a new broker takes its share and leaves the rest alone, and gives it back 
   await newcomer.close();
   for (const name of moved) expect(await (await client.consumer(name)).receiveValues(2)).toEqual(['1', '3']);
 });
+
+/** While `late` has a row, that makes every broker but the first look as if it had missed its last renewals. */
+const LATE_RENEWALS = `CREATE TABLE late AS SELECT;
+  CREATE FUNCTION backdate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    IF NEW.id > 1 AND EXISTS (SELECT FROM late) THEN NEW.renewed_at := clock_timestamp() - NEW.lease * 0.31; END IF;
+    RETURN NEW;
+  END $$;
+  CREATE TRIGGER backdate BEFORE INSERT OR UPDATE ON geminga.members FOR EACH ROW EXECUTE FUNCTION backdate()`;
+
+test.each(['when it is first seen', 'while topics are placed'])(
+  'a broker that has missed renewals %s gets its share once it is back',
+  async (when) => {
+    const isNew = when === 'when it is first seen';
+    const { store, brokers } = await cluster(1);
+    const [first] = brokers;
+    if (!isNew) await untilAcquainted([first, await member(store)]);
+    await query(store, LATE_RENEWALS);
+    if (isNew) await member(store);
+    const isLate = 'SELECT FROM geminga.members WHERE id = 2 AND renewed_at < now() - lease * 0.3';
+    await expect.poll(() => query(store, isLate)).toHaveLength(1);
+    // The first broker sees the others when it renews.
+    const renewal = () => query(store, 'SELECT renewed_at::text FROM geminga.members WHERE id = 1');
+    await expect.poll(renewal).not.toEqual(await renewal());
+    await first.admin.put(`${topicPath('t')}/partitions`, 6);
+    const client = await wireClient(first);
+    const producers = await Promise.all(numbered(6).map((index) => client.producer(`t-partition-${index}`)));
+
+    await query(store, 'DELETE FROM late');
+    await expect.poll(() => producers.filter(({ dropped }) => dropped).length).toBe(3);
+  },
+);
 
 test('a broker that loses the database stops serving, says so, and comes back by itself', async () => {
   const settings = { clusterLeaseMillis: 2000 };
