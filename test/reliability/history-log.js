@@ -149,6 +149,15 @@ export class LogHistory {
     }
   }
 
+  /** As clients see it: a first chunk that is sent again begins anew, and one sent after the last belongs to none. */
+  firstChunkOf(offset) {
+    const { chunk } = this.entries[offset];
+    const isBoundary = (each) =>
+      each.chunk?.id === chunk.id && (each.chunk.index === 0 || (each.chunk.isLast && each.offset < offset));
+    const boundary = this.entries.slice(0, offset + 1).findLast(isBoundary);
+    return boundary?.chunk.index === 0 ? boundary : undefined;
+  }
+
   #addHolder(name, options) {
     const holder = new Holder(name, options);
     this.#holders.push(holder);
@@ -181,18 +190,22 @@ export class LogHistory {
   }
 
   #belongsInView(entry) {
-    const { chunk, message, storedAt } = entry;
+    const { chunk, message, offset } = entry;
     if (entry.mayLeaveView || entry.isTombstone || message.key === '' || !isCommitted(entry)) return false;
-    const endsIt = (other) =>
-      other.chunk?.id === chunk.id && other.chunk.isLast && other.storedAt - storedAt < CHUNK_PATIENCE_MS;
-    return (!chunk || this.entries.some(endsIt)) && this.#successorsOf(entry).length === 0;
+    if (!chunk) return this.#successorsOf(entry).length === 0;
+    const first = this.firstChunkOf(offset);
+    if (!first || first.mayLeaveView) return false;
+    const last = this.entries.find((each) => each.chunk?.isLast && this.firstChunkOf(each.offset) === first);
+    if (!last || last.storedAt - first.storedAt >= CHUNK_PATIENCE_MS) return false;
+    return this.#successorsOf(first).length === 0;
   }
 
-  /** The later whole messages of its key. */
-  #successorsOf({ offset, message, chunk }) {
-    const endsAnother = (later) => !later.chunk || (later.chunk.isLast && later.chunk.id !== chunk?.id);
+  /** The whole messages of its key that end after it. */
+  #successorsOf(entry) {
+    const endsAnother = (later) =>
+      !later.chunk || (later.chunk.isLast && ![undefined, entry].includes(this.firstChunkOf(later.offset)));
     return this.entries
-      .slice(offset + 1)
-      .filter((later) => later.message.key === message.key && isCommitted(later) && endsAnother(later));
+      .slice(entry.offset + 1)
+      .filter((later) => later.message.key === entry.message.key && isCommitted(later) && endsAnother(later));
   }
 }

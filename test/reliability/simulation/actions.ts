@@ -1,4 +1,4 @@
-import { checkStorage } from '../../../src/broker/admin/health.js';
+import * as calls from './broker-calls.js';
 import { POLICIES, policiesOf, setPolicy } from './policies.js';
 import { NAMESPACE } from './requests.js';
 import { SimulatedTransaction } from './transaction.js';
@@ -125,11 +125,9 @@ export const ACTIONS = {
   delete: action('deletes', 1, ({ workload, topic, partition, random }) => {
     const ended = workload.requests.command(topic, 'delete');
     const [name, force] = [random.pick([topic, partition?.name.fullName ?? topic]), random(2) === 0];
-    const remove = ({ topics }, found) => topics.delete(found, force);
-    workload.onTopic(
+    workload.call(
       `delete ${name}`,
-      name,
-      remove,
+      calls.deleteTopic(name, force),
       () => ended(true),
       () => ended(false),
     );
@@ -137,9 +135,7 @@ export const ACTIONS = {
   lookUp: action('always', 2, ({ workload, random }) => workload.lookUp(random.pick(workload.topics))),
   create: action('deletes', 2, ({ workload, random }) => workload.create(random.pick(workload.topics))),
   grow: action('growth', 2, ({ workload, topic }) => {
-    const grow = ({ topics }, found) =>
-      topics.grow(found, Math.min(found.record.partitions + 1, MAX_PARTITIONS));
-    workload.onTopic(`grow ${topic}`, topic, grow, () => workload.lookUp(topic));
+    workload.call(`grow ${topic}`, calls.addPartition(topic, MAX_PARTITIONS), () => workload.lookUp(topic));
   }),
 
   inspect: action('admin', 6, ({ partition, random }) =>
@@ -153,23 +149,19 @@ export const ACTIONS = {
     ),
   ),
   unloadTopic: action('admin', 4, ({ workload, topic }) =>
-    workload.onTopic(`unload ${topic}`, topic, ({ topics }, found) =>
-      topics.onEach(found, 'unload', { evenIfDormant: true }),
-    ),
+    workload.call(`unload ${topic}`, calls.unloadTopic(topic)),
   ),
   // Such a name breaks the strict rules, so admission asks the source topic whether it has that subscription.
   deadLetter: action('admin', 2, ({ workload, partition, subscription, topic }) => {
     const name = `${partition?.name.localName ?? topic}-${subscription?.name ?? 'my sub'}-DLQ`;
-    workload.call(`auto-create ${name}`, ({ admission }) =>
-      admission.topic(workload.caller, name, 'produce', 'create'),
-    );
+    workload.call(`auto-create ${name}`, calls.lookUp(name));
   }),
   flurry: action('admin', 3, (scene) => {
     const { workload, random } = scene;
     const choices = ADMIN_CALLS.map((name) => ACTIONS[name]).filter(({ feature }) => workload.has(feature));
     for (let count = 3 + random(5); count > 0; count--) random.pick(choices).run(scene);
   }),
-  checkHealth: action('admin', 1, ({ workload }) => workload.call('check health', checkStorage)),
+  checkHealth: action('admin', 1, ({ workload }) => workload.call('check health', calls.checkHealth())),
 
   housekeeping: action('time', 3, ({ clock }) => clock.hastenIntervals()),
   leap: action('time', 2, ({ workload, clock, random }) => {

@@ -1,3 +1,4 @@
+import * as calls from './broker-calls.js';
 import { openEntry } from './producer.js';
 
 /** One connection of a consumer. It also checks the promises of its type that a history cannot show. */
@@ -22,7 +23,7 @@ export class SimulatedConsumer {
       if (consumers.includes(this)) this.flow();
       else session.detach();
     };
-    const subscribe = ({ subscriptions }) => subscriptions.subscribe(request, this);
+    const subscribe = calls.subscribe(partition.address, request, this);
     partition.use(server, `subscribe ${name}`, subscribe, subscribed, this.dropped);
   }
 
@@ -109,6 +110,14 @@ export class SimulatedConsumer {
     );
   }
 
+  /** A chunk without the beginning of its message never reaches an application, so it has no place in the order. */
+  #canBeReceived(offset) {
+    const { record } = this.subscription;
+    if (!this.#chunkAt(offset)) return record.owes(offset);
+    const first = this.partition.history.log.firstChunkOf(offset);
+    return first !== undefined && record.owes(first.offset) && record.owes(offset);
+  }
+
   #letGo(offset) {
     this.held.delete(offset);
     this.subscription.unacked.delete(offset);
@@ -135,7 +144,8 @@ export class SimulatedConsumer {
     if (this.isSharing && consumers.some(({ held }) => held.has(offset))) fail('while a consumer held it');
     for (const [earlier, slot] of unacked) {
       const comesFirst = earlier < offset && (!this.isSharing || (type === 'Key_Shared' && slot === keySlot));
-      if (comesFirst && !this.held.has(earlier) && record.owes(earlier)) fail(`ahead of entry ${earlier}`);
+      if (comesFirst && !this.held.has(earlier) && this.#canBeReceived(earlier))
+        fail(`ahead of entry ${earlier}`);
     }
     this.held.add(offset);
     this.subscription.unconfirmed.add(offset);

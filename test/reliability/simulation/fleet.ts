@@ -1,5 +1,6 @@
 import { Broker } from '../../../src/broker/broker.js';
 import { openCluster } from '../../../src/cluster/cluster.js';
+import * as calls from './broker-calls.js';
 import { Server } from './server.js';
 import { StoreConnection } from './store.js';
 
@@ -54,7 +55,7 @@ export class Fleet {
   stop(server, downMs) {
     const exit = () => this.crash(server, downMs);
     this.#workload.withdraw(server);
-    server.call('stop', (broker) => broker.close(), exit, exit);
+    server.call('stop', calls.stop(), exit, exit);
   }
 
   cutOff(server, durationMs, stalls) {
@@ -82,7 +83,8 @@ export class Fleet {
 
   #loggerOf(server) {
     const log = server.guard((fields, message) => {
-      if (PROGRAMMING_ERROR.test(fields.reason)) throw new Error(`${message}: ${fields.reason}`);
+      if (PROGRAMMING_ERROR.test(fields.reason) || message.startsWith('Dispatch failed'))
+        throw new Error(`${message}: ${fields.reason}`);
       this.#workload.trace?.(`${server.id} logs ${message} ${JSON.stringify(fields)}`);
     });
     return { debug: log, info: log, warn: log, error: log };

@@ -1,4 +1,5 @@
 import { History } from '../history.js';
+import * as calls from './broker-calls.js';
 import { SimulatedProducer } from './producer.js';
 import { SimulatedReader } from './reader.js';
 import { ORDER_OF, SimulatedSubscription } from './subscription.js';
@@ -40,10 +41,9 @@ export class SimulatedPartition {
     return client && `${client.name} on log ${this.logId}`;
   }
 
-  /** Runs an operation on the loaded topic, as a door does for a client. */
+  /** Runs an operation that needs the owner, and learns who that is if it is another. */
   use(server, what, operation, succeeded, failed) {
-    const use = ({ loaded }) => loaded.use(this.address, operation);
-    server.call(`${what} on log ${this.logId}`, use, succeeded, (error) => {
+    server.call(`${what} on log ${this.logId}`, operation, succeeded, (error) => {
       this.ownerId = error.owner?.brokerId;
       failed?.(error);
     });
@@ -51,7 +51,7 @@ export class SimulatedPartition {
 
   /** Runs one of the broker's partition tasks, as the REST API does, through any broker. */
   task(task, args, succeeded, failed) {
-    const run = ({ tasks }) => tasks.onPartitions([this.address], task, args);
+    const run = calls.runTask(this.address, task, args);
     this.workload.call(`${task} on log ${this.logId}`, run, succeeded, failed);
   }
 

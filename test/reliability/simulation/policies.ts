@@ -1,8 +1,4 @@
-import { changeNamespacePolicies, changeTopicPolicies } from '../../../src/catalog/policies.js';
-import { parseNamespaceName, parseTopicName } from '../../../src/naming/index.js';
-import { NAMESPACE } from './requests.js';
-
-const DEFAULT_NAMESPACE = parseNamespaceName('public/default');
+import * as calls from './broker-calls.js';
 
 const retention = (minutes) => ({ retentionTimeInMinutes: minutes, retentionSizeInMB: minutes && -1 });
 const quota = (limitSize, limitTime, policy) => ({ limit: limitSize, limitSize, limitTime, policy });
@@ -42,15 +38,10 @@ export function setPolicy(workload, scope, policy, value, isBeforeAnyTopic = fal
   // A standalone's topics have a new threshold when the change is answered, and it starts no work that removes.
   const isPrompt = isBeforeAnyTopic || (policy === 'compaction_threshold' && !workload.has('cluster'));
   const ended = workload.requests.change(scope, policy, value, isPrompt);
-  const change = ({ siblings }) => ({ ...siblings, [policy]: value });
-  const set = ({ catalog }) =>
-    scope === NAMESPACE
-      ? catalog.transact((transaction) => changeNamespacePolicies(transaction, DEFAULT_NAMESPACE, change))
-      : changeTopicPolicies(catalog, parseTopicName(scope), false, change);
   const name = `set ${policy} of ${scope.description ?? scope} to ${JSON.stringify(value)}`;
   workload.call(
     name,
-    set,
+    calls.setPolicy(scope, policy, value),
     () => ended(true),
     () => ended(false),
   );

@@ -1,5 +1,6 @@
 import { buildBatch, messagesIn } from '../../../src/protocol/batch.js';
 import { decodePayload, encodePayload } from '../../../src/protocol/message-payload.js';
+import * as calls from './broker-calls.js';
 
 const DELAY_MS = 30;
 
@@ -91,8 +92,11 @@ export class SimulatedProducer {
       link.producer = producer;
       for (const send of this.unanswered) producer.publish(send, send.payload);
     };
-    const add = ({ producers }) =>
-      producers.add({ ...this.workload.clientInfo(this.name), id: 0, epoch: 0 }, link);
+    const add = calls.addProducer(
+      this.partition.address,
+      { ...this.workload.clientInfo(this.name), id: 0, epoch: 0 },
+      link,
+    );
     this.partition.use(server, `add ${this.name}`, add, added, link.dropped);
   }
 

@@ -1,3 +1,4 @@
+import * as calls from './broker-calls.js';
 import { openEntry } from './producer.js';
 
 const EARLIEST = { ledgerId: -1, entryId: -1 };
@@ -87,7 +88,7 @@ export class SimulatedReader {
       this.record.connected(last);
       this.read(1);
     };
-    const subscribe = ({ subscriptions }) => subscriptions.subscribe(request, link);
+    const subscribe = calls.subscribe(partition.address, request, link);
     partition.use(
       server,
       `connect ${name} from ${last ?? startAt?.entryId}`,

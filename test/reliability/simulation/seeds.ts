@@ -2,8 +2,12 @@ import { featuresOf, simulate } from './simulate.js';
 
 export { plantFault } from './planted-faults.js';
 
-/** The seeds of `17` or `0-49999`. */
-export function* seedsIn(range) {
+/** The seeds of `17`, `0-49999` or `3,10-19`. */
+export function* seedsIn(ranges) {
+  for (const range of ranges.split(',')) yield* seedsInRange(range);
+}
+
+function* seedsInRange(range) {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
   if (first === undefined || Number(last) < Number(first))
     throw new Error(`Seeds are a number or a range such as 0-49999, not '${range}'`);

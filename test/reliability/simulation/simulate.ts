@@ -1,7 +1,6 @@
 import { setImmediate as realTurn } from 'node:timers/promises';
-import { checkStorage } from '../../../src/broker/admin/health.js';
-import { lastMessageOf } from '../../../src/broker/last-message.js';
 import { FEATURES } from './actions.js';
+import * as calls from './broker-calls.js';
 import { Clock } from './clock.js';
 import { Fleet } from './fleet.js';
 import { POLICIES, policiesOf, setPolicy } from './policies.js';
@@ -120,7 +119,7 @@ class Simulation {
     // A policy could hold up or remove the messages that are to show progress.
     const inTheWay = workload.requests.inForce(['message_ttl_in_seconds', 'backlog_quota_map']);
     for (const [scope, policy] of inTheWay) setPolicy(workload, scope, policy, undefined);
-    workload.call('check health', checkStorage);
+    workload.call('check health', calls.checkHealth());
     for (const topic of workload.topics) workload.lookUp(topic);
     await this.#callsEnded();
     if (inTheWay.length > 0) await this.clock.pass(CHANGE_FEED_MS);
@@ -149,9 +148,9 @@ class Simulation {
         partition.use(
           workload.serverFor(partition),
           'get the status',
-          ({ compaction }) => compaction.status,
-          ({ status }) => {
-            isCompacting = status === 'RUNNING';
+          calls.isCompacting(partition.address),
+          (answer) => {
+            isCompacting = answer;
           },
         );
       await until('a compaction does not end', askStatus, () => !isCompacting);
@@ -163,9 +162,9 @@ class Simulation {
         partition.use(
           workload.serverFor(partition),
           'get the last id',
-          (topic) => lastMessageOf(topic, true),
-          (found) => {
-            last = found?.offset ?? -1;
+          calls.lastCompactedOffset(partition.address),
+          (offset) => {
+            last = offset;
           },
         );
       };
@@ -179,7 +178,7 @@ class Simulation {
     const { workload } = this;
     for (const partition of workload.partitions) partition.task('trim', {});
     await this.#callsEnded();
-    for (const server of workload.servers) server.call('stop', (broker) => broker.close());
+    for (const server of workload.servers) server.call('stop', calls.stop());
     await this.#callsEnded();
   }
 }

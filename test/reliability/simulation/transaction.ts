@@ -1,3 +1,5 @@
+import * as calls from './broker-calls.js';
+
 /** Longer than all leaps of time together. */
 const PATIENT_TIMEOUT_MS = 2e9;
 
@@ -79,8 +81,7 @@ export class SimulatedTransaction {
       this.mustAbort = true;
       return;
     }
-    const ask = async ({ transactions }) => operation(await transactions.coordinator());
-    this.request(server, name, ask, succeeded, (error) => {
+    this.request(server, name, calls.onCoordinator(operation), succeeded, (error) => {
       coordinator.ownerId = error.owner?.brokerId;
       failed?.(error);
     });

@@ -1,9 +1,8 @@
 import { GemingaError } from '../../../src/base/errors.js';
-import { COMPACTION_SUBSCRIPTION } from '../../../src/broker/compaction/topic-compaction.js';
-import { partitionsOf } from '../../../src/catalog/topics.js';
 import { defaultSettings } from '../../../src/settings/definitions.js';
 import { Calls } from '../history.js';
 import { ACTIONS } from './actions.js';
+import * as calls from './broker-calls.js';
 import { SimulatedPartition } from './partition.js';
 import { Requests } from './requests.js';
 
@@ -15,7 +14,6 @@ export const NO_RECENT_TAIL = {
 
 /** Seeded clients and an operator, below the brokers' doors. They outlive crashes, and keep a history of each log. */
 export class Workload {
-  caller = { door: 'binary', address: 'client:1', clientVersion: 'simulated' };
   topics = ['first', 'second'];
   /** Those that take calls. */
   servers = [];
@@ -122,23 +120,13 @@ export class Workload {
     else failed?.(new GemingaError('unavailable', 'No broker is up'));
   }
 
-  /** Runs an operation on a topic as admission finds it. */
-  onTopic(name, topic, operation, succeeded, failed) {
-    const run = async (broker) =>
-      operation(broker, await broker.admission.topic(this.caller, topic, 'admin'));
-    this.call(name, run, succeeded, failed);
-  }
-
-  /** Creates it if need be, as a client's first use does. */
   lookUp(topic) {
-    const admit = ({ admission }) => admission.topic(this.caller, topic, 'produce', 'create');
-    this.call(`look up ${topic}`, admit, (found) => this.#adopt(topic, found));
+    this.call(`look up ${topic}`, calls.lookUp(topic), (layout) => this.#adopt(topic, layout));
   }
 
   create(topic) {
-    const request = { partitions: this.has('growth') ? this.random(3) : 0, properties: {} };
-    const create = ({ admission }) => admission.createTopic(this.caller, topic, request);
-    this.call(`create ${topic}`, create, (found) => this.#adopt(topic, found));
+    const create = calls.createTopic(topic, this.has('growth') ? this.random(3) : 0);
+    this.call(`create ${topic}`, create, (layout) => this.#adopt(topic, layout));
   }
 
   logsDropped(logIds) {
@@ -238,20 +226,16 @@ export class Workload {
     throw new Error(`no progress: ${stuckClient} is stuck`);
   }
 
-  #adopt(topic, found) {
-    for (const [index, address] of partitionsOf(found).entries()) {
+  #adopt(topic, layout) {
+    for (const { address, seeds } of layout) {
       if (this.#knownLogs.has(address.logId)) continue;
       this.#knownLogs.add(address.logId);
-      const growth = found.record.growths?.findLast(({ firstPartition }) => firstPartition <= index);
-      const seeds = (growth?.subscriptions ?? [])
-        .map(({ name }) => name)
-        .filter((name) => name !== COMPACTION_SUBSCRIPTION);
-      const partition = new SimulatedPartition(this, topic, address, seeds);
+      const partition = new SimulatedPartition(this, topic, address, seeds ?? []);
       this.partitions.push(partition);
-      if (growth) this.count('growths');
+      if (seeds) this.count('growths');
       // Topics with no subscription at all come with the features that bear on them.
       const mayBeBare = this.has('subscriptions') || this.has('readers');
-      const count = growth ? 0 : this.random.pick(mayBeBare ? [0, 0, 1, 2] : [1, 2]);
+      const count = seeds ? 0 : this.random.pick(mayBeBare ? [0, 0, 1, 2] : [1, 2]);
       for (let made = 0; made < count; made++) partition.addSubscription().create();
     }
   }
