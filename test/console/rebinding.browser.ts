@@ -37,8 +37,7 @@ test('a page whose name points at the broker gets nothing, until the operator ad
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   const site = `http://rebound.example:${new URL(broker.webServiceUrl).port}/`;
-  // This stands for the page that the name's owner served before it changed the address.
-  await page.route(site, (route) => route.fulfill({ contentType: 'text/html', body: '<p>Hello</p>' }));
+  // Any document of that origin stands for the page that the name's owner served before it changed the address.
   await page.goto(site);
 
   const refusal = { status: 403, text: expect.stringContaining('webServiceAllowedHosts') };

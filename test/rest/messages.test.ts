@@ -26,6 +26,7 @@ describe('a cursor', () => {
       ['skip/2', undefined, 3],
       ['expireMessages/3600', undefined, 3],
       ['expireMessages', ids[2], 2],
+      ['expireMessages', { ...ids[2], excluded: true }, 1],
       ['skip_all', undefined, 0],
       ['resetcursor/2000', undefined, 4],
       ['expireMessages/0', undefined, 0],
