@@ -113,7 +113,9 @@ export const PARTITION_TASKS = {
     await topic.writer.synced();
   }),
 
-  beginTransaction: using((topic, { id }: { id: number }) => topic.beginTransaction(id)),
+  beginTransaction: using((topic, { id, owner }: { id: number; owner?: string }) =>
+    topic.beginTransaction(id, owner),
+  ),
   endTransaction: using((topic, { id, commit }: { id: number; commit: boolean }) =>
     topic.endTransaction(id, commit),
   ),

@@ -105,6 +105,7 @@ export class Coordinator {
       await this.#store.addParticipants(record, [...added.values()]);
       await this.#broker.tasks.onPartitions(await this.#partitionsOf(participants), 'beginTransaction', {
         id,
+        owner: record.owner,
       });
       // Its successor may have ended the transaction meanwhile.
       if (this.#closed)
