@@ -67,6 +67,7 @@ export class Connection {
   readonly #shares: SocketShares;
   /** What waited for the socket after the last delivery. Anything beyond it is answers. */
   #deliveredBytes = 0;
+  readonly #waitingConsumers = new Set<Int64>();
   #pendingRequests = 0;
   #awaitsPublishBudget = false;
   #awaitsAuthentication = false;
@@ -117,7 +118,14 @@ export class Connection {
     });
   }
 
-  get writable(): boolean {
+  /** If not, the consumer is woken once there is room. */
+  hasRoomFor(consumerId: Int64): boolean {
+    if (this.#writable) return true;
+    this.#waitingConsumers.add(consumerId);
+    return false;
+  }
+
+  get #writable(): boolean {
     const socket = this.#socket;
     return (
       socket.writableLength < DELIVERY_BUFFER_BYTES && socket.writable && this.#shares.outgoing.mayTake()
@@ -243,7 +251,9 @@ export class Connection {
   }
 
   #wakeConsumers(): void {
-    for (const session of this.consumers.all()) session.wake();
+    const waiting = [...this.#waitingConsumers];
+    this.#waitingConsumers.clear();
+    for (const id of waiting) this.consumers.get(id)?.wake();
   }
 
   /** A large frame would only move from this budget to the one for publishing, so it waits for room in both. */

@@ -38,7 +38,7 @@ class BinaryConsumerLink implements ConsumerLink {
   }
 
   get writable(): boolean {
-    return this.#connection.writable;
+    return this.#connection.hasRoomFor(this.#consumerId);
   }
 
   /** Notices wait until the client has been told that the consumer exists. */

@@ -227,7 +227,7 @@ export class RemoteConsumer implements AttachedConsumer, Endpoint {
       consumerId: this.#id,
     });
     const floor = Number(markDeletePosition?.entryId ?? -1) + 1;
-    this.ledgerId = Number(lastMessageId.ledgerId);
+    this.ledgerId = Number((markDeletePosition ?? lastMessageId).ledgerId);
     this.#knownEnd = Math.max(this.#knownEnd, Number(lastMessageId.entryId) + 1, floor);
     this.cursor.ackBelow(floor);
   }
