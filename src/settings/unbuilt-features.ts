@@ -36,7 +36,6 @@ const protections: Record<string, UnbuiltFeature> = {
   tlsFactoryClassName: offAt('default', PLUG_INS),
   brokerClientTlsFactoryClassName: offAt('default', PLUG_INS),
   bindAddresses: offAt('', 'a port for each listener'),
-  webServiceHaProxyProtocolEnabled: offAt('false', 'the PROXY protocol on the HTTP ports'),
 
   proxyRoles: offAt('', "acting for a proxy's clients"),
   tokenSettingPrefix: offAt('', 'a prefix on the token settings'),
@@ -69,27 +68,6 @@ const protections: Record<string, UnbuiltFeature> = {
     ...offAt('60', 'turning compaction thresholds off'),
     isOff: (value) => Number(value) > 0,
   },
-
-  additionalSystemCursorNames: offAt('', 'sparing subscriptions from expiry'),
-  subscriptionExpiryCheckIntervalInMinutes: offAt('5', 'changing this interval'),
-  messageExpiryCheckIntervalInMinutes: offAt('5', 'changing this interval'),
-  maxSameAddressProducersPerTopic: offAt('0', 'this limit'),
-  maxSameAddressConsumersPerTopic: offAt('0', 'this limit'),
-  strictlyVerifySubscriptionName: offAt('false', 'restricting the names of subscriptions'),
-  maxTenants: offAt('0', 'this limit'),
-  maxNamespacesPerTenant: offAt('0', 'this limit'),
-  httpRequestsLimitEnabled: offAt('false', 'this limit'),
-  brokerPublisherThrottlingMaxMessageRate: offAt('0', 'this limit'),
-  brokerPublisherThrottlingMaxByteRate: offAt('0', 'this limit'),
-  dispatchThrottlingRateInMsg: offAt('0', 'this limit'),
-  dispatchThrottlingRateInByte: offAt('0', 'this limit'),
-  maxUnackedMessagesPerBroker: offAt('0', 'this limit'),
-  brokerMaxConnectionsPerIp: offAt('0', 'this limit'),
-  haProxyProtocolEnabled: offAt('false', 'the PROXY protocol'),
-  strictAuthMethod: offAt('false', 'insisting on a named method'),
-  authenticationRoleLoggingAnonymizer: offAt('NONE', 'hiding roles in the log'),
-  brokerClientTlsProtocols: offAt('', 'choosing the TLS versions between brokers'),
-  brokerClientTlsCiphers: offAt('', 'choosing the cipher suites between brokers'),
 };
 
 /**
