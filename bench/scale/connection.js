@@ -8,7 +8,7 @@ import {
   SUBSCRIPTION_TYPES,
 } from './protocol.js';
 
-const MAX_FRAME_BYTES = 8 * 1024 * 1024;
+const MAX_FRAME_BYTES = 129 * 1024 * 1024;
 const PROTOCOL_VERSION = 21;
 
 export function messageOf(bytes, metadata = {}) {
@@ -22,7 +22,7 @@ export class Connection {
   #writer;
   #lastId = 0;
   #isClosed = false;
-  /** By the id of a request, producer or consumer. */
+  /** By the id of a request, producer, consumer or watcher. */
   #listeners = new Map();
 
   static async open(serviceUrl) {
@@ -50,17 +50,21 @@ export class Connection {
     this.#socket.destroy();
   }
 
-  async producer(topic) {
+  async producer(topic, fields = {}) {
     const producerId = ++this.#lastId;
-    await this.#request('producer', { topic, producerId });
+    await this.request('producer', { topic, producerId, ...fields });
     let sequenceId = 0;
     /** Sends `payloadAt(0)` and so on, with at most `window` of them waiting for a receipt. */
-    const send = (count, payloadAt, window = 2000) =>
+    const send = (count, payloadAt, window = 2000, fieldsAt = () => undefined) =>
       new Promise((resolve) => {
         let sent = 0;
         let receipts = 0;
         const sendNext = () =>
-          this.#writer.write('send', { producerId, sequenceId: sequenceId++ }, payloadAt(sent++));
+          this.#writer.write(
+            'send',
+            { producerId, sequenceId: sequenceId++, ...fieldsAt(sent) },
+            payloadAt(sent++),
+          );
         this.#listeners.set(producerId, () => {
           if (++receipts === count) resolve();
           else if (sent < count) sendNext();
@@ -70,15 +74,16 @@ export class Connection {
     return { send, close: () => this.#detach('closeProducer', { producerId }, producerId) };
   }
 
-  async consumer(topic, type = 'Exclusive') {
+  async consumer(topic, type = 'Exclusive', fields = {}) {
     const consumerId = ++this.#lastId;
     const subType = SUBSCRIPTION_TYPES.indexOf(type);
-    await this.#request('subscribe', {
+    await this.request('subscribe', {
       topic,
       subscription: 'scale',
       subType,
       consumerId,
       startAtEarliest: true,
+      ...fields,
     });
     /** Keeps up to `window` permits with the broker, and acknowledges each message for which `take` is true. */
     const receive = (take, window = 1000) => {
@@ -99,27 +104,37 @@ export class Connection {
     return { receive, grant, close: () => this.#detach('closeConsumer', { consumerId }, consumerId) };
   }
 
-  async #detach(name, body, id) {
-    await this.#request(name, body);
-    this.#listeners.delete(id);
-  }
-
-  #request(name, body) {
+  /** Gives the body of the answer. */
+  request(name, body) {
     const requestId = ++this.#lastId;
     this.#writer.write(name, { ...body, requestId });
     return this.#answer(requestId);
   }
 
-  async #answer(id) {
-    await new Promise((resolve) => this.#listeners.set(id, resolve));
+  /** Calls `take` with each update of the list of topics that match. */
+  watch(namespace, pattern, take) {
+    const watcherId = ++this.#lastId;
+    this.#listeners.set(watcherId, take);
+    return this.request('watchTopicList', { watcherId, namespace, pattern });
+  }
+
+  async #detach(name, body, id) {
+    await this.request(name, body);
     this.#listeners.delete(id);
+  }
+
+  async #answer(id) {
+    const body = await new Promise((resolve) => this.#listeners.set(id, resolve));
+    this.#listeners.delete(id);
+    return body;
   }
 
   #received({ name, body }) {
     if (name === 'ping') return this.#writer.write('pong', {});
-    if (['error', 'sendError', 'closeProducer', 'closeConsumer'].includes(name)) {
+    if (body.error !== undefined || name === 'closeProducer' || name === 'closeConsumer') {
       throw new Error(`The broker sent ${name}: ${body.message ?? 'no reason'}`);
     }
-    this.#listeners.get(body.requestId ?? body.producerId ?? body.consumerId ?? 0)?.(body);
+    if (name === 'activeConsumerChange') return;
+    this.#listeners.get(body.requestId ?? body.producerId ?? body.consumerId ?? body.watcherId ?? 0)?.(body);
   }
 }

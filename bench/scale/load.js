@@ -2,6 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const topicNamed = (name) => `persistent://public/default/${name}`;
 
+/** As many as the broker takes from one connection before it pauses the socket. */
+export const REQUESTS_AT_ONCE = 4096;
+
+/** Makes a partitioned topic, and gives the names of its partitions. */
+export async function createPartitions(broker, topic, count) {
+  await admin(broker, 'PUT', topic, 'partitions', count);
+  return Array.from({ length: count }, (_, index) => `${topic}-partition-${index}`);
+}
+
 /** Runs `work(0)` and so on, `width` at a time, and gives the results. */
 export async function inParallel(count, width, work) {
   const results = [];
@@ -34,8 +43,12 @@ export function receiveAll(consumers, count, { window, acknowledges = () => true
   });
 }
 
-export async function admin(broker, method, topic, action, body) {
-  const url = `${broker.webUrl}/admin/v2/${topic.replace('://', '/')}/${action}`;
+export function admin(broker, method, topic, action, body) {
+  return adminAt(broker, method, `${topic.replace('://', '/')}/${action}`, body);
+}
+
+export async function adminAt(broker, method, path, body) {
+  const url = `${broker.webUrl}/admin/v2/${path}`;
   const response = await fetch(url, {
     method,
     headers: { 'content-type': 'application/json' },
@@ -55,6 +68,19 @@ export async function checkBacklog(broker, topic, expected) {
   if (msgBacklog !== expected) throw new Error(`${topic} has a backlog of ${msgBacklog}, not ${expected}.`);
 }
 
+export function checkCount(what, count, expected) {
+  if (count !== expected) throw new Error(`There are ${count} ${what}, not ${expected}.`);
+}
+
 export async function until(condition) {
   while (!(await condition())) await sleep(100);
+}
+
+export async function compact(broker, topic) {
+  await admin(broker, 'PUT', topic, 'compaction');
+  await until(async () => {
+    const { status, lastError } = await admin(broker, 'GET', topic, 'compaction');
+    if (status === 'ERROR') throw new Error(`The compaction failed: ${lastError}`);
+    return status === 'SUCCESS';
+  });
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { messageOf } from './connection.js';
-import { admin, receiveAll, subscribeAndLeave, topicNamed, until } from './load.js';
+import { compact, receiveAll, subscribeAndLeave, topicNamed } from './load.js';
 
 const MESSAGE_BYTES = 1000;
 const MESSAGES_PER_KEY = 10;
@@ -56,12 +56,5 @@ export async function catchUp(trial, count) {
 
 export async function compaction(trial, count) {
   await fill(trial, count);
-  await probeAround(trial, 'Compact', count, async () => {
-    await admin(trial.broker, 'PUT', TOPIC, 'compaction');
-    await until(async () => {
-      const { status, lastError } = await admin(trial.broker, 'GET', TOPIC, 'compaction');
-      if (status === 'ERROR') throw new Error(`The compaction failed: ${lastError}`);
-      return status === 'SUCCESS';
-    });
-  });
+  await probeAround(trial, 'Compact', count, () => compact(trial.broker, TOPIC));
 }

@@ -1,32 +1,35 @@
 import { parseArgs } from 'node:util';
 import { startGeminga } from '../../tools/start-geminga.js';
 import { formatRows, judge } from './report.js';
-import { SCENARIOS } from './scenarios.js';
+import { GROUPS, scenarioNamed, WITH_LIMITS } from './scenarios.js';
 import { Trial } from './trial.js';
 
-const NAMES = Object.keys(SCENARIOS);
 const TRIAL_LIMIT_MINUTES = 10;
 const USAGE = `Usage: npm run bench:scale -- [options]
 
 Measures Geminga at a tenth and at full size. Needs 11 GB of disk and 6,000 open files.
 Exits with 1 if a target is missed, and 2 on an error.
 
-  --only NAME   one of ${NAMES.join(', ')}
+  --only NAME   run one scenario or one group, and may be repeated. NAME${WITH_LIMITS} has the optional limits on
   --json        print JSON in place of the table
-  --help        print this`;
+  --help        print this
+
+${Object.entries(GROUPS)
+  .map(([group, names]) => `The group ${group}: ${names.join(', ')}`)
+  .join('\n\n')}`;
 
 function fail(error) {
   console.error(error.message);
   process.exit(2);
 }
 
-async function measure(name, scenario, size) {
+async function measure({ name, work, settings }, size) {
   console.error(`${name}: ${size.toLocaleString('en-US')}`);
-  const trial = new Trial(await startGeminga());
+  const trial = new Trial(await startGeminga({ settings }));
   const overdue = new Error(`${name} did not end in ${TRIAL_LIMIT_MINUTES} minutes.`);
   const timer = setTimeout(fail, TRIAL_LIMIT_MINUTES * 60_000, overdue);
   try {
-    await scenario(trial, size);
+    await work(trial, size);
     return trial.measures;
   } finally {
     clearTimeout(timer);
@@ -35,14 +38,15 @@ async function measure(name, scenario, size) {
   }
 }
 
-async function benchmark({ only, json }) {
+async function benchmark({ only = Object.keys(GROUPS), json }) {
   if (process.platform !== 'linux') throw new Error('The benchmark reads /proc, so it needs Linux.');
-  if (only !== undefined && !NAMES.includes(only))
-    throw new Error(`--only takes one of ${NAMES.join(', ')}, not '${only}'.`);
+  const scenarios = only
+    .flatMap((name) => (Object.hasOwn(GROUPS, name) ? GROUPS[name] : name))
+    .map(scenarioNamed);
   const rows = [];
-  for (const name of only ? [only] : NAMES) {
-    const [scenario, size] = SCENARIOS[name];
-    const own = judge(name, await measure(name, scenario, size / 10), await measure(name, scenario, size));
+  for (const scenario of scenarios) {
+    const { name, size } = scenario;
+    const own = judge(name, await measure(scenario, Math.round(size / 10)), await measure(scenario, size));
     rows.push(...own);
     // At once, so that a run that is cut short keeps what it has measured.
     if (!json) console.log(`${formatRows(own)}\n`);
@@ -54,6 +58,8 @@ async function benchmark({ only, json }) {
 // A connection throws from its socket's events.
 process.on('uncaughtException', fail);
 const flag = { type: 'boolean' };
-const { values } = parseArgs({ options: { only: { type: 'string' }, json: flag, help: flag } });
+const { values } = parseArgs({
+  options: { only: { type: 'string', multiple: true }, json: flag, help: flag },
+});
 if (values.help) console.log(USAGE);
 else await benchmark(values);
