@@ -100,6 +100,7 @@ export const clientCommands = {
       cumulative: [2, 'bool', 'required'],
       messageIds: [3, messageId, 'repeated'],
       validationError: [4, 'int32'],
+      properties: [5, 'bytes', 'repeated'],
       txnLeastBits: [6, 'int64'],
       txnMostBits: [7, 'int64'],
       requestId: [8, 'int64'],
@@ -124,6 +125,7 @@ export const clientCommands = {
     message({
       topic: [1, 'string', 'required'],
       requestId: [2, 'int64', 'required'],
+      originalPrincipal: [3, 'string'],
       autoCreate: [6, 'bool'],
     }),
   ],
@@ -133,7 +135,9 @@ export const clientCommands = {
       topic: [1, 'string', 'required'],
       requestId: [2, 'int64', 'required'],
       authoritative: [3, 'bool'],
+      originalPrincipal: [4, 'string'],
       listenerName: [7, 'string'],
+      properties: [8, 'bytes', 'repeated'],
     }),
   ],
   consumerStats: [25, message({ requestId: [1, 'int64', 'required'], consumerId: [4, 'int64', 'required'] })],
@@ -147,6 +151,7 @@ export const clientCommands = {
       mode: [3, 'int32'],
       pattern: [4, 'string'],
       topicsHash: [5, 'string'],
+      properties: [6, 'bytes', 'repeated'],
     }),
   ],
   getSchema: [

@@ -6,9 +6,10 @@ import { producerCommands } from './producer-commands.js';
 import { schemaCommands } from './schema-commands.js';
 import { subscribe } from './subscribe.js';
 import { transactionCommands } from './transaction-commands.js';
+import { warningOfUnbuiltFields } from './unbuilt-fields.js';
 import { watcherCommands } from './watcher-commands.js';
 
-export const commandHandlers: CommandHandlers = {
+export const commandHandlers: CommandHandlers = warningOfUnbuiltFields({
   ...handshakeCommands,
   ...lookupCommands,
   ...producerCommands,
@@ -17,4 +18,4 @@ export const commandHandlers: CommandHandlers = {
   ...schemaCommands,
   ...transactionCommands,
   ...watcherCommands,
-};
+});

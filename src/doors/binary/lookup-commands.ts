@@ -1,3 +1,4 @@
+import { refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { GemingaError } from '../../base/errors.js';
 import { otherOwnerOf } from '../../broker/membership.js';
 import { listMatchingTopics, topicListHash } from '../../broker/topic-patterns.js';
@@ -9,11 +10,12 @@ import type { CommandHandlers } from './connection.js';
 const LISTED_DOMAINS = ['persistent', 'non-persistent', undefined] as const;
 
 export const lookupCommands = {
-  partitionedMetadata(connection, { topic, requestId, autoCreate = true }) {
+  partitionedMetadata(connection, { topic, requestId, originalPrincipal, autoCreate = true }) {
     const { broker, caller, out } = connection;
     connection.serve(
       requestId,
       async () => {
+        if (connection.identity) refuseProxiedClient(originalPrincipal);
         const partitions = await broker.admission.partitionCount(caller, topic, autoCreate);
         out.write('partitionedMetadataResponse', { requestId, partitions, failed: false });
       },
@@ -21,11 +23,12 @@ export const lookupCommands = {
     );
   },
 
-  lookup(connection, { topic, requestId, listenerName }) {
+  lookup(connection, { topic, requestId, originalPrincipal, listenerName }) {
     const { broker, caller, out } = connection;
     connection.serve(
       requestId,
       async () => {
+        if (connection.identity) refuseProxiedClient(originalPrincipal);
         const name = await broker.admission.checkLookup(caller, topic);
         const owner = name && (await otherOwnerOf(broker, name));
         const { plain, tls } = lookupUrls(owner ?? broker.address, listenerName);
@@ -46,6 +49,8 @@ export const lookupCommands = {
   getTopicsOfNamespace(connection, { requestId, namespace, mode = 0, pattern, topicsHash: knownHash }) {
     const { broker, caller, out } = connection;
     connection.serve(requestId, async () => {
+      if (!(mode in LISTED_DOMAINS))
+        throw new GemingaError('not-supported', `The listing mode ${mode} is not supported`);
       // A missing namespace has no topics. The Go client would retry an error until it timed out.
       const name = broker.admission.namespaceName(caller, namespace);
       await broker.admission.access.require(caller, 'lookup', name);

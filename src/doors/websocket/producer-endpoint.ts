@@ -118,9 +118,12 @@ function settingsFrom(query: Query): ProducerSettings {
     maxDelayMs: query.integer('batchingMaxPublishDelay', 0, MAX_BATCH_DELAY_MS) ?? 1,
   };
   const isBatching = query.flag('batchingEnabled');
+  if (!isBatching || keys !== undefined) query.setAside('batchingMaxMessages', 'batchingMaxPublishDelay');
   // What a client has encrypted is stored as it came.
-  if (keys !== undefined)
+  if (keys !== undefined) {
+    query.setAside('compressionType', 'batchingEnabled');
     return { compression: 'NONE', encryptionKeys: parseEncryptionKeys(keys), maxPendingMessages };
+  }
   return {
     compression,
     batching: isBatching ? batching : undefined,

@@ -6,15 +6,27 @@ export function invalidQuery(problem: string): GemingaError {
   return new GemingaError('invalid-value', `Invalid query params: ${problem}`);
 }
 
-/** The parameters of an upgrade request. Unknown ones are passed over, as in Pulsar. */
+/** The parameters of an upgrade request. Pulsar passes over unknown ones, so they are no reason to refuse. */
 export class Query {
   readonly #parameters: URLSearchParams;
+  readonly #used = new Set<string>();
 
   constructor(queryString: string) {
     this.#parameters = new URLSearchParams(queryString);
   }
 
+  /** The names of those that nothing has asked for, or that were set aside. */
+  get unused(): string[] {
+    return [...new Set(this.#parameters.keys())].filter((name) => !this.#used.has(name));
+  }
+
+  /** For parameters that were checked, and that the others leave without effect. */
+  setAside(...names: string[]): void {
+    for (const name of names) this.#used.delete(name);
+  }
+
   text(name: string): string | undefined {
+    this.#used.add(name);
     return this.#parameters.get(name) ?? undefined;
   }
 

@@ -18,6 +18,8 @@ import { type RemoteHostFinder, TopicAccess } from './topic-access.js';
 
 /** Room in a frame for all but the payload. */
 const FRAME_PADDING_BYTES = 64 * 1024;
+const MAX_LOGGED_NAMES = 1000;
+const MAX_LOGGED_NAME_LENGTH = 40;
 const LEASE_LOST = 'The broker has lost its database. Connect to another broker';
 const REFUSAL_HEADERS = { 'Content-Type': 'text/plain; charset=utf-8', 'X-Content-Type-Options': 'nosniff' };
 
@@ -27,6 +29,7 @@ export class WebSocketDoor {
   readonly #authenticator: Authenticator | undefined;
   readonly #server: WebSocketServer;
   readonly #maxFrameBytes: number;
+  readonly #loggedNames = new Set<string>();
   readonly #peers = new Map<IncomingMessage, Peer>();
   /** Absent in a standalone broker. */
   readonly #hostAt: RemoteHostFinder | undefined;
@@ -83,7 +86,10 @@ export class WebSocketDoor {
       return { status: 403, message };
     }
     try {
-      peer.session = await this.#open(incoming, peer);
+      const { path, queryString } = targetOf(incoming);
+      const query = new Query(queryString);
+      peer.session = await this.#open(incoming, peer, path, query);
+      this.#warnOfUnused(peer, query);
       return undefined;
     } catch (error) {
       peer.end();
@@ -92,12 +98,24 @@ export class WebSocketDoor {
     }
   }
 
-  async #open(incoming: IncomingMessage, peer: Peer): Promise<Session> {
-    const { path, queryString } = targetOf(incoming);
-    const query = new Query(queryString);
+  /** Each name is logged once, since a client sends the same ones whenever it connects. */
+  #warnOfUnused({ caller }: Peer, query: Query): void {
+    const parameters = query.unused
+      .map((name) => name.slice(0, MAX_LOGGED_NAME_LENGTH))
+      .filter((name) => !this.#loggedNames.has(name))
+      .slice(0, MAX_LOGGED_NAMES - this.#loggedNames.size);
+    if (parameters.length === 0) return;
+    for (const name of parameters) this.#loggedNames.add(name);
+    this.#broker.logger.warn(
+      { ...caller, parameters },
+      'Ignoring WebSocket query parameters that have no effect here',
+    );
+  }
+
+  async #open(incoming: IncomingMessage, peer: Peer, path: string, query: Query): Promise<Session> {
     // A browser cannot set a header on a WebSocket.
-    if (this.#authenticator)
-      peer.actAs(await identifyRequest(this.#authenticator, incoming, query.text('token')));
+    const token = query.text('token');
+    if (this.#authenticator) peer.actAs(await identifyRequest(this.#authenticator, incoming, token));
     this.#broker.cluster?.lease.require();
     const endpoint = endpointOf(path, () => this.#broker.admission.names.refusedV1(peer.caller, path));
     const access = new TopicAccess(this.#broker, peer.caller, peer.signal, this.#hostAt);
