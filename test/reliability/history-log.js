@@ -143,7 +143,7 @@ export class LogHistory {
         if (this.#belongsInView(entry)) this.#fail('compaction lost a key', `the view lacks ${what}`);
       } else if (
         entry.isTombstone ||
-        (!entry.chunk && this.#successorsOf(entry).some((each) => !each.mayLeaveView))
+        (!entry.chunk && this.#successorsOf(entry).some((each) => !this.#mayLeaveView(each)))
       )
         this.#fail('compaction kept too much', `the view has ${what}`);
     }
@@ -189,12 +189,16 @@ export class LogHistory {
     return !entry.isRemoved && entry.offset >= this.compactedTo;
   }
 
+  /** A chunk is nothing without the first of its message. */
+  #mayLeaveView({ offset, chunk, mayLeaveView }) {
+    return mayLeaveView || (chunk !== undefined && (this.firstChunkOf(offset)?.mayLeaveView ?? true));
+  }
+
   #belongsInView(entry) {
     const { chunk, message, offset } = entry;
-    if (entry.mayLeaveView || entry.isTombstone || message.key === '' || !isCommitted(entry)) return false;
+    if (this.#mayLeaveView(entry) || entry.isTombstone || message.key === '' || !isCommitted(entry)) return false;
     if (!chunk) return this.#successorsOf(entry).length === 0;
     const first = this.firstChunkOf(offset);
-    if (!first || first.mayLeaveView) return false;
     const last = this.entries.find((each) => each.chunk?.isLast && this.firstChunkOf(each.offset) === first);
     if (!last || last.storedAt - first.storedAt >= CHUNK_PATIENCE_MS) return false;
     return this.#successorsOf(first).length === 0;
