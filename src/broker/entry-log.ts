@@ -34,10 +34,12 @@ export async function firstPassing(
 export class EntryLog {
   readonly id: number;
   readonly #log: Log;
+  readonly #readFailed: ((error: unknown) => void) | undefined;
 
-  constructor(id: number, log: Log) {
+  constructor(id: number, log: Log, readFailed?: (error: unknown) => void) {
     this.id = id;
     this.#log = log;
+    this.#readFailed = readFailed;
   }
 
   get start(): number {
@@ -49,8 +51,13 @@ export class EntryLog {
   }
 
   async read(from: number, limit: ReadLimit): Promise<Entry[]> {
-    const stored = await this.#log.read(from, limit);
-    return stored.map((bytes, index) => decodeEntry(bytes, from + index));
+    try {
+      const stored = await this.#log.read(from, limit);
+      return stored.map((bytes, index) => decodeEntry(bytes, from + index));
+    } catch (error) {
+      this.#readFailed?.(error);
+      throw error;
+    }
   }
 
   async entry(offset: number): Promise<Entry | undefined> {

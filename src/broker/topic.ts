@@ -12,6 +12,7 @@ import type { TopicName } from '../naming/index.js';
 import type { TopicRules } from '../policy/topic-rules.js';
 import type { LiveSettings } from '../settings/live-settings.js';
 import type { Log } from '../storage/contract.js';
+import { StaleHandleError } from '../storage/refusals.js';
 import type { BrokerLimits } from './broker-limits.js';
 import type { CompactionStore } from './compaction/compaction-store.js';
 import { TopicCompaction } from './compaction/topic-compaction.js';
@@ -46,7 +47,7 @@ export interface TopicHost {
   readonly limits: BrokerLimits;
   readonly courtesy: Courtesy;
   readonly compactions: CompactionStore;
-  /** The topic can write no more, and must be unloaded. */
+  /** The topic can write or read no more, and must be unloaded. */
   failed(topic: Topic): void;
 }
 
@@ -118,7 +119,7 @@ export class Topic {
     this.transactions = new TransactionLedger(state, log.end);
     this.#transactionOwners = new TransactionOwners(state);
     this.#storedLog = log;
-    this.log = new EntryLog(partition.logId, log);
+    this.log = new EntryLog(partition.logId, log, (error) => this.unloadIfStale(error));
     const totals: Totals = last
       ? totalsAfter(last)
       : JSON.parse(String(state.get(TOTALS_KEY) ?? '{"messages":0,"bytes":0}'));
@@ -200,8 +201,8 @@ export class Topic {
 
   async offsetAtTime(publishTime: number, readCompacted = false): Promise<number> {
     const offset = await this.log.offsetAtTime(publishTime);
-    const view = readCompacted && offset === this.log.start ? this.compaction.view : undefined;
-    return view ? Math.min(offset, await view.offsetAtTime(publishTime)) : offset;
+    if (!readCompacted || offset !== this.log.start) return offset;
+    return Math.min(offset, (await this.compaction.offsetAtTime(publishTime)) ?? offset);
   }
 
   touch(): void {
@@ -271,6 +272,16 @@ export class Topic {
   checkOpen(): void {
     if (this.#closed)
       throw new GemingaError('unavailable', `Topic ${this.name.fullName} is being unloaded. Try again`);
+  }
+
+  /** A former owner's open may arrive late and fence one of its logs. Only loading the topic again mends that. */
+  unloadIfStale(error: unknown): void {
+    if (this.#closed || !(error instanceof StaleHandleError)) return;
+    this.host.logger.warn(
+      { topic: this.name.fullName, reason: error.message },
+      'Unloading a topic whose log can no longer be read',
+    );
+    this.host.failed(this);
   }
 
   /** The size of the entries from `offset` to the end. */

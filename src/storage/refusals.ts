@@ -30,8 +30,11 @@ export function logNotFound(logId: number): GemingaError {
   return new GemingaError('not-found', `Log ${logId} does not exist`);
 }
 
+/** The handle will never work again, unlike one whose storage is only out of reach. */
+export class StaleHandleError extends GemingaError {}
+
 export function staleHandle(logId: number): GemingaError {
-  return new GemingaError('unavailable', `Log ${logId} was released, dropped or opened again`);
+  return new StaleHandleError('unavailable', `Log ${logId} was released, dropped or opened again`);
 }
 
 export function commitUnderWay(logId: number): GemingaError {

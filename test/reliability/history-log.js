@@ -196,7 +196,8 @@ export class LogHistory {
 
   #belongsInView(entry) {
     const { chunk, message, offset } = entry;
-    if (this.#mayLeaveView(entry) || entry.isTombstone || message.key === '' || !isCommitted(entry)) return false;
+    if (this.#mayLeaveView(entry) || entry.isTombstone || message.key === '' || !isCommitted(entry))
+      return false;
     if (!chunk) return this.#successorsOf(entry).length === 0;
     const first = this.firstChunkOf(offset);
     const last = this.entries.find((each) => each.chunk?.isLast && this.firstChunkOf(each.offset) === first);

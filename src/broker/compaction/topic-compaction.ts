@@ -42,16 +42,16 @@ export class TopicCompaction {
   }
 
   /** Undefined if the view has been replaced meanwhile. */
-  async read(from: number, limit: ReadLimit): Promise<CompactedRun | undefined> {
-    const view = this.#view;
-    try {
-      return await view?.read(from, limit);
-    } catch (error) {
-      // A swap drops the old log a moment before the new view is in place.
-      await this.#run;
-      if (view === this.#view) throw error;
-      return undefined;
-    }
+  read(from: number, limit: ReadLimit): Promise<CompactedRun | undefined> {
+    return this.#fromView((view) => view.read(from, limit));
+  }
+
+  /** Undefined without a view. */
+  async offsetAtTime(publishTime: number): Promise<number | undefined> {
+    let offset: number | undefined;
+    while (this.#view && offset === undefined)
+      offset = await this.#fromView((view) => view.offsetAtTime(publishTime));
+    return offset;
   }
 
   /** Resolves once the run is queued. Follow it in `status`. */
@@ -103,6 +103,19 @@ export class TopicCompaction {
     return this.#topic.rules.compactionThreshold > 0 && this.#topic.isPersistent;
   }
 
+  async #fromView<Result>(read: (view: CompactedLog) => Promise<Result>): Promise<Result | undefined> {
+    const view = this.#view;
+    try {
+      return view && (await read(view));
+    } catch (error) {
+      // A swap drops the old log a moment before the new view is in place.
+      await this.#run;
+      if (view !== this.#view) return undefined;
+      this.#topic.unloadIfStale(error);
+      throw error;
+    }
+  }
+
   async #pin(): Promise<void> {
     await this.#topic.subscriptions.seed({ name: COMPACTION_SUBSCRIPTION, properties: {} });
   }
@@ -129,6 +142,7 @@ export class TopicCompaction {
         durationMs: Date.now() - startedAt,
       });
     } catch (error) {
+      if (discards === this.#discards) topic.unloadIfStale(error);
       await target.log.release();
       await compactions.abandon(logId, target.id);
       throw error;
