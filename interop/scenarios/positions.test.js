@@ -50,7 +50,7 @@ scenario(
 
 scenario('the last message id follows the topic', async ({ client, namespace, expect }) => {
   const consumer = await client.consumer(namespace.topic());
-  expect((await consumer.lastMessageId()).entry).toMatch(/:-1$/);
+  expect((await consumer.lastMessageId()).entry).toBe('-1:-1');
 
   const single = await (await client.producer(namespace.topic())).send(numbered(0, 3));
   expect((await consumer.lastMessageId()).entry).toBe(single.at(-1).entry);

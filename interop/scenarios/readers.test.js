@@ -1,4 +1,5 @@
 import { expectValues, numbered, take } from '../harness/receiving.js';
+import { PATIENCE_MS } from '../harness/remote-client.js';
 import { scenario } from '../harness/scenario.js';
 
 scenario(
@@ -30,6 +31,26 @@ scenario(
     await expectValues(expect, reader, numbered(9, 10));
   },
 );
+
+for (const start of [
+  { position: 'Earliest' },
+  { position: 'Latest' },
+  { position: 'Latest', inclusive: true },
+]) {
+  scenario(
+    `a reader of an empty topic has nothing available until a message comes, ${JSON.stringify(start)}`,
+    async ({ client, clientName, namespace, expect }) => {
+      const reader = await client.reader(namespace.topic(), start);
+      expect(await reader.hasMessageAvailable()).toBe(false);
+      await (await client.producer(namespace.topic())).send(['first']);
+      // Until it has read one, the Go client compares with the latest id that there can be, on Pulsar too.
+      if (clientName !== 'go' || start.position === 'Earliest')
+        await expect.poll(() => reader.hasMessageAvailable(), { timeout: PATIENCE_MS }).toBe(true);
+      await expectValues(expect, reader, ['first']);
+      expect(await reader.hasMessageAvailable()).toBe(false);
+    },
+  );
+}
 
 for (const [kind, batchSize] of [['unbatched'], ['batched', 5]]) {
   for (const inclusive of [false, true]) {

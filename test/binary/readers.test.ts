@@ -70,7 +70,7 @@ test('the last message id carries the batch index and the mark-delete position',
   const { client } = await connected();
   const [consumer, producer] = [await client.consumer('x'), await client.producer('x')];
   expect(await consumer.request('getLastMessageId')).toMatchObject({
-    lastMessageId: { entryId: -1 },
+    lastMessageId: { ledgerId: -1, entryId: -1 },
     markDeletePosition: { entryId: -1 },
   });
   const first = await producer.send('a');

@@ -116,7 +116,7 @@ export const consumerCommands = {
       connection.out.write('getLastMessageIdResponse', {
         requestId,
         lastMessageId: {
-          ledgerId: log.id,
+          ledgerId: last ? log.id : -1,
           entryId: last?.offset ?? -1,
           partition,
           batchIndex: last?.batchIndex,
