@@ -26,6 +26,7 @@ type subscribeArgs struct {
 	Type            string
 	Position        string
 	Inclusive       bool
+	ReadCompacted   bool   `json:"read_compacted"`
 	QueueSize       int    `json:"queue_size"`
 	NackDelayMs     int    `json:"nack_delay_ms"`
 	DeadLetterTopic string `json:"dead_letter_topic"`
@@ -82,6 +83,7 @@ func subscribe(args subscribeArgs) (any, error) {
 		Type:                           subscriptionTypes[args.Type],
 		SubscriptionInitialPosition:    initialPositions[args.Position],
 		StartMessageIDInclusive:        args.Inclusive,
+		ReadCompacted:                  args.ReadCompacted,
 		ReceiverQueueSize:              args.QueueSize,
 		NackRedeliveryDelay:            milliseconds(args.NackDelayMs),
 		AckWithResponse:                true,

@@ -81,6 +81,26 @@ for (const batchSize of [undefined, 4]) {
   );
 }
 
+for (const batchSize of [undefined, 3]) {
+  scenario(
+    `a readCompacted consumer that acknowledges each message clears its backlog, ${batchSize ? 'batched' : 'unbatched'}`,
+    async ({ client, namespace, expect }) => {
+      const topic = namespace.topic();
+      await (await client.consumer(topic)).close();
+      await (await client.producer(topic, { batchSize })).send(updates('a1 b1 c1 a2 d1 b2 c2 a3 a4'));
+      await compact(expect, namespace, topic);
+
+      const consumer = await client.consumer(topic, { readCompacted: true });
+      const messages = await drain(consumer, 4);
+      // The Go and Python clients give the removed members of a batch as empty messages.
+      expect(wordsOf(messages.filter(({ value }) => value))).toBe('d1 b2 c2 a4');
+      await consumer.acknowledge(messages);
+      await namespace.waitForBacklog(topic, 0);
+    },
+    { gemingaOnly: true },
+  );
+}
+
 scenario(
   'a table view holds the compacted values, and follows later ones',
   async ({ client, namespace, expect }) => {

@@ -154,7 +154,7 @@ test('a key that an encrypted batch set stays deleted, through later compactions
   }
 });
 
-test('half a chunked message replaces nothing', async () => {
+test('half a chunked message replaces nothing, and is kept until its key has a later one', async () => {
   const { client, admin, passTime } = await withStoppedClock();
   const producer = await client.producer('x');
   await client.consumer('x', { permits: 0 });

@@ -19,6 +19,7 @@ def subscribe(
     dead_letter_topic=None,
     max_redeliveries=0,
     inclusive=False,
+    read_compacted=False,
 ):
     dead_letters = None
     if max_redeliveries:
@@ -33,6 +34,7 @@ def subscribe(
         batch_index_ack_enabled=True,
         dead_letter_policy=dead_letters,
         start_message_id_inclusive=inclusive,
+        is_read_compacted=read_compacted,
     )
     return keep(consumer)
 
