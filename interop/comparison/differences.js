@@ -67,6 +67,21 @@ export const DIFFERENCES = {
     on: /\/(deduplicationSnapshotInterval|dispatcherPauseOnAckStatePersistent|maxConsumersPerSubscription|maxSubscriptionsPerTopic|publishRate|subscriptionTypesEnabled)\?applied/,
     finding: /^(status: Pulsar 204, Geminga 200|body: Pulsar (""|false),)/,
   },
+  bothQuotas: {
+    request: '`backlogQuotaMap?applied=true`, where a policy sets one kind of quota',
+    pulsar: 'Gives that kind alone',
+    geminga: 'Gives both, each from the level that sets it',
+    reason: 'Both are enforced',
+    on: /\/backlogQuotaMap\?applied/,
+    finding: /^body\.(message_age|destination_storage): Pulsar absent,/,
+  },
+  minusOne: {
+    request: "A count of -1 in a new namespace's policies",
+    pulsar: 'Reads it back',
+    geminga: 'Leaves it unset',
+    reason: "The broker's setting is what holds",
+    finding: /^body: Pulsar -1,/,
+  },
   offloadFields: {
     request: 'Setting an offload threshold or deletion lag',
     pulsar: 'Writes it into `offload_policies`',
