@@ -15,16 +15,16 @@ function avalanche(seed: number): number {
 }
 
 /** MurmurHash3, 32 bits with seed 0. Clients compute the same to choose their sticky ranges. */
-export function murmur3(bytes: Buffer): number {
-  const tailBytes = bytes.length % 4;
-  const tailStart = bytes.length - tailBytes;
+export function murmur3(bytes: Buffer, length = bytes.length): number {
+  const tailBytes = length % 4;
+  const tailStart = length - tailBytes;
   let hash = 0;
   for (let at = 0; at < tailStart; at += 4) {
     hash ^= scramble(bytes.readInt32LE(at));
     hash = (Math.imul((hash << 13) | (hash >>> 19), 5) + 0xe6546b64) | 0;
   }
   if (tailBytes > 0) hash ^= scramble(bytes.readUIntLE(tailStart, tailBytes));
-  return avalanche(hash ^ bytes.length);
+  return avalanche(hash ^ length);
 }
 
 /** Java's `String.hashCode()`, a signed 32-bit number. */
@@ -34,11 +34,23 @@ export function javaStringHash(text: string): number {
   return hash;
 }
 
+/** Making a buffer for a key costs more than hashing it. */
+const keyBytes = Buffer.allocUnsafe(1024);
+const MAX_UTF8_BYTES_PER_UNIT = 3;
+
+function hashOfText(key: string): number {
+  const fits = key.length * MAX_UTF8_BYTES_PER_UNIT <= keyBytes.length;
+  return fits ? murmur3(keyBytes, keyBytes.write(key)) : murmur3(Buffer.from(key));
+}
+
 export function keySlotOf(metadata: RoutingMetadata): number {
   const { orderingKey, partitionKey, partitionKeyIsBase64, sequenceId } = metadata;
   if (orderingKey) return murmur3(orderingKey) % KEY_SLOTS;
   if (partitionKey !== undefined) {
-    return murmur3(Buffer.from(partitionKey, partitionKeyIsBase64 ? 'base64' : 'utf8')) % KEY_SLOTS;
+    return (
+      (partitionKeyIsBase64 ? murmur3(Buffer.from(partitionKey, 'base64')) : hashOfText(partitionKey)) %
+      KEY_SLOTS
+    );
   }
   // Messages with no key spread out, while the chunks of one, which share a sequence id, stay together.
   return avalanche(Number(sequenceId) | 0) % KEY_SLOTS;
