@@ -12,7 +12,8 @@ import { countOf } from './storage/stores.js';
 
 const FULL = { code: 'ProducerBlockedQuotaExceededException' };
 const MESSAGE_BYTES = 500_000;
-const SETTINGS = { retentionCheckIntervalInSeconds: 1 };
+/** By default the recent tail, which a trim leaves, is larger than this disk. */
+const SETTINGS = { managedLedgerMaxSizePerLedgerMbytes: 1 };
 
 /** A file system of 56 MiB in a private mount namespace, which the server reaches through /proc. */
 async function smallDisk(skip): Promise<string> {
