@@ -15,7 +15,9 @@ export interface StoreRow {
 
 /** Checks that the server can keep the contract, and makes the schema current. Rejects with `cannot-start`. */
 export async function prepareDatabase(address: Address, logger: Logger): Promise<StoreRow> {
-  const quick = new Pool(address, { connections: 1, timeoutMs: FIRST_CONTACT_TIMEOUT_MS });
+  // A serverless database may need longer to wake.
+  const timeoutMs = Math.max(FIRST_CONTACT_TIMEOUT_MS, address.connectTimeoutMs);
+  const quick = new Pool(address, { connections: 1, timeoutMs });
   const patient = new Pool(address, { connections: 1, timeoutMs: MIGRATION_TIMEOUT_MS });
   try {
     await checkServer(quick, logger);
