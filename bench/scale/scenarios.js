@@ -14,6 +14,7 @@ import { partitions } from './partitions.js';
 import { grants, requestHead, topicProperties } from './records.js';
 import { schemaDepth, schemaHistory, schemaSize, schemaSteps } from './schemas.js';
 import { stalledClients } from './stalled.js';
+import { tenancy } from './tenancy.js';
 import { topics } from './topics.js';
 import { openTransactions, participants } from './transactions.js';
 import {
@@ -40,9 +41,10 @@ const LOADS = {
   compaction: [compaction, 1_000_000],
 };
 
-/** The full size of each reaches a limit that the docs state. */
+/** The full size of each reaches a limit that the docs state, but `tenancy`, whose limits are all optional. */
 const LIMITS = {
   partitions: [partitions, 10_000],
+  tenancy: [tenancy, 3000],
   producers: [producers, 100_000],
   'waiting-producers': [waitingProducers, 10_000],
   'shared-consumers': [crowdOf('Shared'), 100_000],
@@ -75,7 +77,7 @@ const LIMITS = {
 };
 
 /** Those that have many of what the optional limits count. */
-const COUNTED = ['partitions', 'producers', 'shared-consumers', 'unacknowledged'];
+const COUNTED = ['partitions', 'tenancy', 'producers', 'shared-consumers', 'unacknowledged'];
 
 export const GROUPS = {
   loads: Object.keys(LOADS),
