@@ -93,12 +93,19 @@ export function setTopicGrants(
     }
     await changeGrants(transaction, namespace, (grants) => {
       const byTopic = new Map(Object.entries(grants.destination_auth));
+      // A topic's roles are copied once, however many of them change.
+      const edited = new Map<string, Map<string, readonly Action[]>>();
       for (const { names, role, actions } of spread) {
         for (const name of names) {
-          const byRole = unlessEmpty(withEntry(byTopic.get(name), role, actions));
-          if (byRole) byTopic.set(name, byRole);
-          else byTopic.delete(name);
+          const byRole = edited.get(name) ?? new Map(Object.entries(byTopic.get(name) ?? {}));
+          edited.set(name, byRole);
+          if (actions) byRole.set(role, actions);
+          else byRole.delete(role);
         }
+      }
+      for (const [name, byRole] of edited) {
+        if (byRole.size > 0) byTopic.set(name, Object.fromEntries(byRole));
+        else byTopic.delete(name);
       }
       return { destination_auth: Object.fromEntries(byTopic) };
     });
