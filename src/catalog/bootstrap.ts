@@ -1,6 +1,14 @@
 import { GemingaError } from '../base/errors.js';
 import type { Catalog } from './catalog.js';
-import { CATALOG_FORMAT, clusterKey, formatKey, namespaceKey, tenantKey } from './records.js';
+import {
+  CATALOG_FORMAT,
+  clusterKey,
+  formatKey,
+  namespaceCountKey,
+  namespaceKey,
+  tenantCountKey,
+  tenantKey,
+} from './records.js';
 
 /** What a standalone Pulsar starts with. */
 const INITIAL_NAMESPACES = [
@@ -26,9 +34,12 @@ export function bootstrapCatalog(catalog: Catalog, cluster: string, isStandalone
     for (const name of isStandalone || format === undefined ? INITIAL_NAMESPACES : []) {
       if (!(await transaction.get(tenantKey(name.tenant)))) {
         transaction.put(tenantKey(name.tenant), { adminRoles: [], allowedClusters: [cluster] });
+        // No limit holds these back, and the next creation counts afresh.
+        transaction.delete(tenantCountKey);
       }
       if (!(await transaction.get(namespaceKey(name)))) {
         transaction.put(namespaceKey(name), { policies: { replication_clusters: [cluster] } });
+        transaction.delete(namespaceCountKey(name.tenant));
       }
     }
   });

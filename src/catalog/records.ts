@@ -100,7 +100,14 @@ export function topicsPrefix({ tenant, namespace }: InNamespace, domain?: TopicD
   return `${allTopicsPrefix}${tenant}/${namespace}/${domain ? `${domain}/` : ''}`;
 }
 
-/** How many plain topics and partitions a namespace has. It is kept only while their number is limited. */
+/** This count and those below are kept only while their number is limited. */
+export const tenantCountKey: Key<number> = 'tenant-count';
+
+export function namespaceCountKey(tenant: string): Key<number> {
+  return `namespace-count/${tenant}`;
+}
+
+/** How many plain topics and partitions a namespace has. */
 export function topicCountKey({ tenant, namespace }: InNamespace): Key<number> {
   return `topic-count/${tenant}/${namespace}`;
 }

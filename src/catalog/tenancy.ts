@@ -6,15 +6,17 @@ import { readNamespace, readTenant } from './policies.js';
 import {
   clusterKey,
   type NamespaceRecord,
+  namespaceCountKey,
   namespaceKey,
   namespacesPrefix,
-  type Prefix,
   type TenantRecord,
+  tenantCountKey,
   tenantKey,
   tenantsPrefix,
   topicsPrefix,
 } from './records.js';
 import { removeSchemasIn } from './schemas/history.js';
+import { StoredCount } from './stored-count.js';
 
 async function checkClusters(transaction: CatalogTransaction, clusters: readonly string[]): Promise<void> {
   if (clusters.length === 0) throw new GemingaError('invalid-value', 'Clusters cannot be empty or blank');
@@ -30,16 +32,10 @@ function clustersOf({ policies }: NamespaceRecord): string[] {
   );
 }
 
-/** The list is read to its end, so the count still holds at the commit. */
-async function isFull(
-  transaction: CatalogTransaction,
-  prefix: Prefix<unknown>,
-  limit: number,
-): Promise<boolean> {
-  if (limit <= 0) return false;
-  let count = 0;
-  for await (const _ of transaction.list(prefix)) if (++count >= limit) return true;
-  return false;
+const tenantCount = new StoredCount(tenantCountKey, tenantsPrefix);
+
+function namespaceCount(tenant: string): StoredCount<NamespaceRecord> {
+  return new StoredCount(namespaceCountKey(tenant), namespacesPrefix(tenant));
 }
 
 export function createTenant(
@@ -51,7 +47,7 @@ export function createTenant(
   return catalog.transact(async (transaction) => {
     await checkClusters(transaction, record.allowedClusters);
     if (await transaction.get(tenantKey(tenant))) throw new GemingaError('conflict', 'Tenant already exist');
-    if (await isFull(transaction, tenantsPrefix, maxTenants))
+    if (!(await tenantCount.tryToAdd(transaction, 1, maxTenants)))
       throw new GemingaError(
         'limit-reached',
         `Exceed the maximum number of tenants: maxTenants is ${maxTenants}`,
@@ -81,6 +77,8 @@ export function deleteEmptyTenant(catalog: Catalog, tenant: string): Promise<voi
     await readTenant(transaction, tenant);
     if (!(await transaction.isEmpty(namespacesPrefix(tenant))))
       throw new GemingaError('conflict', 'The tenant still has active namespaces');
+    await tenantCount.remove(transaction, 1);
+    namespaceCount(tenant).forget(transaction);
     transaction.delete(tenantKey(tenant));
   });
 }
@@ -95,7 +93,7 @@ export function createNamespace(
     const tenant = await readTenant(transaction, name.tenant);
     if (await transaction.get(namespaceKey(name)))
       throw new GemingaError('conflict', 'Namespace already exists');
-    if (await isFull(transaction, namespacesPrefix(name.tenant), maxNamespacesPerTenant))
+    if (!(await namespaceCount(name.tenant).tryToAdd(transaction, 1, maxNamespacesPerTenant)))
       throw new GemingaError(
         'limit-reached',
         `Exceed the maximum number of namespace in tenant ${name.tenant}: maxNamespacesPerTenant is ${maxNamespacesPerTenant}`,
@@ -113,6 +111,7 @@ export function deleteEmptyNamespace(catalog: Catalog, name: NamespaceName): Pro
     if (!(await transaction.isEmpty(topicsPrefix(name))))
       throw new GemingaError('conflict', 'Cannot delete non empty namespace');
     await removeSchemasIn(transaction, name);
+    await namespaceCount(name.tenant).remove(transaction, 1);
     transaction.delete(namespaceKey(name));
   });
 }
