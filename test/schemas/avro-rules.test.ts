@@ -62,6 +62,12 @@ test('a definition may hold comments, which are kept and make no new version', a
     expect((await admin.post(pathOf('y'), { type: 'AVRO', schema: broken })).status).toBe(422);
 });
 
+test("a number or a boolean among a schema's properties is stored as text", async () => {
+  const { admin } = await connected();
+  expect((await admin.post(pathOf('x'), typed('AVRO', record([ID]), { n: 1, b: true }))).status).toBe(200);
+  expect((await admin.get(pathOf('x'))).body.properties).toEqual({ n: '1', b: 'true' });
+});
+
 test("a refusal has Pulsar's words at both doors, and then the cause", async () => {
   const { admin, client } = await connected();
   await admin.post(pathOf('x'), holding('int'));
