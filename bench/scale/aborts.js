@@ -1,7 +1,9 @@
 import { messageOf } from './connection.js';
-import { inParallel, REQUESTS_AT_ONCE, receiveAll, topicNamed } from './load.js';
+import { inParallel, receiveAll, topicNamed } from './load.js';
 
 const HOUR_MS = 3_600_000;
+/** With many more, the memory of the waiting requests would hide the cost of an abort. */
+const REQUESTS_AT_ONCE = 256;
 const TOPIC = topicNamed('aborted');
 
 /** Oldest first, so that each abort moves the point up to which the consumer may read. */

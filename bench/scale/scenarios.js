@@ -61,7 +61,7 @@ const LIMITS = {
   'large-batch': [largeBatch, 2 ** 20],
   'compaction-keys': [compactionKeys, 512 * MEBIBYTE],
   transactions: [openTransactions, 100_000, TRANSACTIONS],
-  aborts: [aborts, 40_000, TRANSACTIONS],
+  aborts: [aborts, 100_000, TRANSACTIONS],
   participants: [participants, 20_000, TRANSACTIONS],
   'schema-size': [schemaSize, 1_000_000],
   'schema-history': [schemaHistory, 1000],

@@ -17,6 +17,10 @@ const wideRecord = (bytes, version) =>
       optional(`f${String(index).padStart(9, '0')}`),
     ),
   ]);
+const documented = (version) => ({
+  ...wideRecord(VERSION_BYTES / 10, version),
+  doc: 'd'.repeat(0.9 * VERSION_BYTES),
+});
 
 /** Through the binary port, since quoting would take a schema of 1 MiB over the limit of a request's body. */
 async function register(connection, definition) {
@@ -41,9 +45,9 @@ export async function schemaSize(trial, bytes) {
 
 export async function schemaHistory(trial, count) {
   const { broker } = trial;
-  await addVersions(trial, 'Add the versions', count, count, (version) => wideRecord(VERSION_BYTES, version));
+  await addVersions(trial, 'Add the versions', count, count, (version) => documented(version));
   await adminAt(broker, 'PUT', 'namespaces/public/default/schemaCompatibilityStrategy', 'FULL_TRANSITIVE');
-  const schema = JSON.stringify(wideRecord(VERSION_BYTES, count));
+  const schema = JSON.stringify(documented(count));
   await trial.phase('Compare a schema with them all', count, () =>
     adminAt(broker, 'POST', `${PATH}/compatibility`, { type: 'AVRO', schema }),
   );
