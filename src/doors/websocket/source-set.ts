@@ -9,6 +9,8 @@ import type { Peer } from './peer.js';
 import { isPassing, type Purpose, type TopicAccess } from './topic-access.js';
 
 const MAX_SOURCES = 10_000;
+/** Those that attach together share one write to the disk. */
+const ATTACHED_AT_ONCE = 32;
 
 export type TopicSelection =
   | { readonly topics: readonly TopicName[] }
@@ -153,17 +155,26 @@ export class SourceSet implements ArrivalSink {
         `A connection reads at most ${MAX_SOURCES} topics and partitions, not ${wanted.length}`,
       );
     }
-    for (const name of wanted) {
-      if (this.#closed || this.#sources.has(name.fullName)) continue;
-      const source = new PartitionSource(this.#access, name, options, this);
-      this.#sources.set(name.fullName, source);
-      if (this.#isOpen) source.start();
-      try {
-        await this.#access.whileMoving(() => source.attach());
-      } catch (error) {
-        this.#sources.delete(name.fullName);
-        if (!this.#isGoneFromPattern(error)) throw error;
-      }
+    const missing = [...new Map(wanted.map((name) => [name.fullName, name])).values()].filter(
+      ({ fullName }) => !this.#sources.has(fullName),
+    );
+    while (missing.length > 0 && !this.#closed) {
+      const adding = missing.splice(0, ATTACHED_AT_ONCE).map((name) => this.#add(name, options));
+      // All must have ended before a failure leads to another try.
+      await Promise.allSettled(adding);
+      await Promise.all(adding);
+    }
+  }
+
+  async #add(name: TopicName, options: SourceOptions): Promise<void> {
+    const source = new PartitionSource(this.#access, name, options, this);
+    this.#sources.set(name.fullName, source);
+    if (this.#isOpen) source.start();
+    try {
+      await this.#access.whileMoving(() => source.attach());
+    } catch (error) {
+      this.#sources.delete(name.fullName);
+      if (!this.#isGoneFromPattern(error)) throw error;
     }
   }
 
