@@ -83,6 +83,7 @@ export const ACTIONS = {
     partition?.addReader({
       isCompacted: workload.compacts && random(2) === 0,
       startsAtEnd: random(5) === 0,
+      isSilent: random(5) === 0,
     }),
   ),
   read: action('readers', 10, ({ reader, random }) => reader?.read(1 + random(4))),

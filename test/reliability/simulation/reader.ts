@@ -9,8 +9,15 @@ export class SimulatedReader {
   #received = [];
   #last = undefined;
 
-  constructor(partition, name, { isCompacted = false, startsAtEnd = false }) {
-    Object.assign(this, { workload: partition.workload, partition, name, isCompacted, startsAtEnd });
+  constructor(partition, name, { isCompacted = false, startsAtEnd = false, isSilent = false }) {
+    Object.assign(this, {
+      workload: partition.workload,
+      partition,
+      name,
+      isCompacted,
+      startsAtEnd,
+      isSilent,
+    });
     this.record = partition.history.reader(name, { isCompacted, startsAtEnd });
     /** Every offset that it has been sent. */
     this.offsets = [];
@@ -32,7 +39,9 @@ export class SimulatedReader {
     if (this.#last !== undefined && workload.random(4) > 0) {
       workload.note(`${this.name} acks ${this.#last}`);
       this.record.ack(this.#last);
-      session.acknowledge([{ ledgerId: this.partition.logId, entryId: this.#last }], true);
+      // Some clients' readers never tell the broker how far they are.
+      if (!this.isSilent)
+        session.acknowledge([{ ledgerId: this.partition.logId, entryId: this.#last }], true);
     }
     if (session.consumer.permits <= 0) session.flow(1 + workload.random(Math.min(count, 20) * 2));
   }
