@@ -76,6 +76,8 @@ export class LogHistory {
       const objection = this.#objectionTo(entry, unreadMayGo, isRetained);
       return objection ? `${entry.message.label} at ${entry.offset} was removed, though ${objection}` : [];
     });
+    const lostKey =
+      isCompacted && going.find((entry) => entry.offset >= this.compactedTo && this.#belongsInView(entry));
     return () => {
       this.start = Math.max(this.start, end);
       for (const entry of going) {
@@ -83,6 +85,11 @@ export class LogHistory {
         entry.mayLeaveView ||= !isCompacted && entry.offset >= this.compactedTo;
       }
       if (objections.length > 0) this.#fail('removed without a policy', objections[0]);
+      if (lostKey)
+        this.#fail(
+          'compaction lost a key',
+          `${lostKey.message.label} at ${lostKey.offset} was trimmed first`,
+        );
     };
   }
 

@@ -161,6 +161,14 @@ test('a reader holds its place for 5 minutes after a cut, and not after a close'
   expect(trimTo(3)).not.toThrow();
 });
 
+test('once compaction is asked for, a trim waits for it', () => {
+  const { log } = storedLog();
+  const policies = { unreadMayGo: true, isCompacted: true };
+  log.compactedTo = 1;
+  expect(log.removal(1, policies)).not.toThrow();
+  expect(log.removal(2, policies)).toThrow('compaction lost a key: p#2 at 1');
+});
+
 test('a compacted view has the latest message of each key, and no other', () => {
   const { log } = storedLog('aba');
   expect(() => log.checkView([1, 2])).not.toThrow();

@@ -120,7 +120,8 @@ export class SimulatedPartition {
         !this.workload.settings.keepMessagesWithoutSubscription || retentions.some(Boolean) || mayBeInactive,
       isRetained: (entry) => retentions.every((retention) => keeps(retention, entry)),
       isCompacted:
-        this.isCompactionRequested || this.#possible('compaction_threshold').every((bytes) => bytes > 0),
+        end !== undefined &&
+        (this.isCompactionRequested || this.#possible('compaction_threshold').every((bytes) => bytes > 0)),
     });
   }
 
