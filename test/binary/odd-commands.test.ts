@@ -239,7 +239,7 @@ test('every command after the handshake is generated', () => {
 });
 
 test('odd commands and metadata cause no internal error, and other clients are served', {
-  timeout: 600_000,
+  timeout: RUNS * 4000,
 }, async () => {
   const { broker, client } = await connected({ transactionCoordinatorEnabled: true });
   let runs = 0;
