@@ -79,9 +79,14 @@ export function testReaders(open) {
   });
 
   test('a reader that has answered nothing yet holds back all that it was sent', async () => {
-    const { producer, reader, name, rest } = await open({ managedLedgerMaxEntriesPerLedger: 0 });
+    const { producer, consumer, reader, stats, name, rest } = await open({
+      managedLedgerMaxEntriesPerLedger: 0,
+    });
     const follower = await reader(name, { receiverQueueSize: 150 });
+    const receiver = await consumer(name);
     await (await producer(name)).publish(numbered(400));
+    receiver.ack(await receiver.receive(400));
+    await expect.poll(async () => (await stats(name)).subscriptions.s.msgBacklog).toBe(0);
     await follower.receive(150);
     await follower.drain();
     await rest('POST', `${topicPath(name)}/trim`);
