@@ -69,11 +69,16 @@ export class LogHistory {
   /**
    * It is judged as of now, since a client that comes while the storage works cannot be considered any more.
    * `unreadMayGo` and `isRetained` say what the policies allow, and `isCompacted` that compaction was asked for.
+   * With `isInactive` a policy deletes the topic once no client is connected, so an absent reader holds nothing.
    */
-  removal(end, { unreadMayGo = false, isRetained = () => false, isCompacted = false } = {}) {
+  removal(
+    end,
+    { unreadMayGo = false, isRetained = () => false, isCompacted = false, isInactive = false } = {},
+  ) {
     const going = this.entries.slice(this.start, end);
+    const holders = this.#holders.filter(({ holdsUntil }) => !isInactive || holdsUntil === Infinity);
     const objections = going.flatMap((entry) => {
-      const objection = this.#objectionTo(entry, unreadMayGo, isRetained);
+      const objection = this.#objectionTo(entry, holders, unreadMayGo || isInactive, isRetained);
       return objection ? `${entry.message.label} at ${entry.offset} was removed, though ${objection}` : [];
     });
     const lostKey =
@@ -176,10 +181,10 @@ export class LogHistory {
     holder.holdsUntil = Infinity;
   }
 
-  #objectionTo(entry, unreadMayGo, isRetained) {
+  #objectionTo(entry, holders, unreadMayGo, isRetained) {
     if (entry.isReleased || !isCommitted(entry)) return undefined;
     const isCompacted = entry.offset < this.compactedTo;
-    const holder = this.#holders.find((each) => each.holds(entry) && !(each.isCompacted && isCompacted));
+    const holder = holders.find((each) => each.holds(entry) && !(each.isCompacted && isCompacted));
     if (holder) return `${holder.name} had not passed it`;
     if (isRetained(entry)) return 'retention keeps it';
     const isRead = isCompacted || this.#holders.some((each) => each.hasPassed(entry));

@@ -161,6 +161,14 @@ test('a reader holds its place for 5 minutes after a cut, and not after a close'
   expect(trimTo(3)).not.toThrow();
 });
 
+test('a policy for inactive topics overrules an absent reader, but not a connected one', () => {
+  const { log, connectReader } = storedLog();
+  const reader = connectReader();
+  expect(log.removal(1, { isInactive: true })).toThrow('r had not passed it');
+  reader.cutOff();
+  expect(log.removal(3, { isInactive: true })).not.toThrow();
+});
+
 test('once compaction is asked for, a trim waits for it', () => {
   const { log } = storedLog();
   const policies = { unreadMayGo: true, isCompacted: true };

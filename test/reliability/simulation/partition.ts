@@ -116,8 +116,8 @@ export class SimulatedPartition {
     const keeps = ({ retentionTimeInMinutes: minutes = 0 } = {}, { storedAt }) =>
       minutes < 0 || Date.now() - storedAt < minutes * 60_000;
     return log.removal(end ?? log.entries.length, {
-      unreadMayGo:
-        !this.workload.settings.keepMessagesWithoutSubscription || retentions.some(Boolean) || mayBeInactive,
+      unreadMayGo: !this.workload.settings.keepMessagesWithoutSubscription || retentions.some(Boolean),
+      isInactive: mayBeInactive,
       isRetained: (entry) => retentions.every((retention) => keeps(retention, entry)),
       isCompacted:
         end !== undefined &&
