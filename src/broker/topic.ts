@@ -128,7 +128,8 @@ export class Topic {
       totals,
       last?.brokerTime ?? 0,
       {
-        trimLimit: () => this.keeper.keepFrom,
+        // A closed topic hears of no new policy, so it cannot tell what must be kept.
+        trimLimit: () => (this.#closed ? 0 : this.keeper.keepFrom),
         writeStaged: (write) => deduplicator.writeStaged(write),
         committed: (entries) => this.#committed(entries),
         refused: (error) => {
@@ -238,6 +239,7 @@ export class Topic {
     for (const subscription of this.subscriptions.all()) subscription.skipTo(end);
     this.keeper.marks.release(end);
     await this.writer.trim(end);
+    if (this.log.start < end) this.checkOpen();
   }
 
   /** From now on it takes the transaction's sends and acknowledgements. Safe to repeat. */
