@@ -201,20 +201,20 @@ export class LogHistory {
     return !entry.isRemoved && entry.offset >= this.compactedTo;
   }
 
-  /** A chunk is nothing without the first of its message. */
+  /** A chunk is nothing without the first of its message, and the last in good time. */
   #mayLeaveView({ offset, chunk, mayLeaveView }) {
-    return mayLeaveView || (chunk !== undefined && (this.firstChunkOf(offset)?.mayLeaveView ?? true));
+    if (mayLeaveView || !chunk) return mayLeaveView;
+    const first = this.firstChunkOf(offset);
+    if (!first || first.mayLeaveView) return true;
+    const last = this.entries.find((each) => each.chunk?.isLast && this.firstChunkOf(each.offset) === first);
+    return !last || last.storedAt - first.storedAt >= CHUNK_PATIENCE_MS;
   }
 
   #belongsInView(entry) {
     const { chunk, message, offset } = entry;
     if (this.#mayLeaveView(entry) || entry.isTombstone || message.key === '' || !isCommitted(entry))
       return false;
-    if (!chunk) return this.#successorsOf(entry).length === 0;
-    const first = this.firstChunkOf(offset);
-    const last = this.entries.find((each) => each.chunk?.isLast && this.firstChunkOf(each.offset) === first);
-    if (!last || last.storedAt - first.storedAt >= CHUNK_PATIENCE_MS) return false;
-    return this.#successorsOf(first).length === 0;
+    return this.#successorsOf(chunk ? this.firstChunkOf(offset) : entry).length === 0;
   }
 
   /** The whole messages of its key that end after it. */
