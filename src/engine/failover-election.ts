@@ -1,3 +1,4 @@
+import { SortedList } from '../base/sorted-list.js';
 import { murmur3 } from '../protocol/key-hash.js';
 import type { Consumer } from './consumer.js';
 
@@ -33,7 +34,7 @@ function distanceBetween(topicName: string, consumerName: string): number {
 export class FailoverElection {
   readonly #spread: FailoverSpread;
   readonly #candidates = new Map<Consumer, Candidate>();
-  readonly #ranked: Candidate[] = [];
+  readonly #ranked = new SortedList<Candidate>((a, b) => this.#compare(a, b));
   #arrivals = 0;
 
   constructor(spread: FailoverSpread) {
@@ -41,7 +42,7 @@ export class FailoverElection {
   }
 
   get size(): number {
-    return this.#ranked.length;
+    return this.#candidates.size;
   }
 
   get consumers(): Iterable<Consumer> {
@@ -49,10 +50,10 @@ export class FailoverElection {
   }
 
   get winner(): Consumer | undefined {
-    const best = this.#ranked[0];
+    const best = this.#ranked.at(0);
     if (!best || 'topicName' in this.#spread) return best?.consumer;
-    const equals = this.#countWhile(({ priority }) => priority === best.priority);
-    return this.#ranked[this.#spread.partitionIndex % equals]?.consumer;
+    const equals = this.#ranked.countWhile(({ priority }) => priority === best.priority);
+    return this.#ranked.at(this.#spread.partitionIndex % equals)?.consumer;
   }
 
   add(consumer: Consumer): void {
@@ -62,16 +63,12 @@ export class FailoverElection {
       type === 'Failover' && 'topicName' in spread ? distanceBetween(spread.topicName, name) : 0;
     const candidate = { consumer, priority, name, arrival: this.#arrivals++, distance };
     this.#candidates.set(consumer, candidate);
-    this.#ranked.splice(this.#placeOf(candidate), 0, candidate);
+    this.#ranked.add(candidate);
   }
 
   remove(consumer: Consumer): void {
-    this.#ranked.splice(this.#placeOf(this.#candidates.get(consumer) as Candidate), 1);
+    this.#ranked.remove(this.#candidates.get(consumer) as Candidate);
     this.#candidates.delete(consumer);
-  }
-
-  #placeOf(candidate: Candidate): number {
-    return this.#countWhile((other) => this.#compare(other, candidate) < 0);
   }
 
   #compare(a: Candidate, b: Candidate): number {
@@ -80,15 +77,5 @@ export class FailoverElection {
     return (
       a.priority - b.priority || a.distance - b.distance || ('topicName' in this.#spread ? -byName : byName)
     );
-  }
-
-  #countWhile(holds: (candidate: Candidate) => boolean): number {
-    let low = 0;
-    for (let high = this.#ranked.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if (holds(this.#ranked[middle] as Candidate)) low = middle + 1;
-      else high = middle;
-    }
-    return low;
   }
 }
