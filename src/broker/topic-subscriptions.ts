@@ -117,14 +117,19 @@ export class TopicSubscriptions {
     this.limits.check(request.consumer, existing);
     if (!existing) this.#checkNew(request.name);
     const { keeper, log, writer } = this.#topic;
-    const offset = Math.max(startOffset, this.#topic.firstOffset(request.consumer.readCompacted));
+    const startsAtMessage = request.startAt?.ledgerId === log.id;
+    const wanted =
+      request.durable || startsAtMessage ? startOffset : keeper.marks.resumeAt(request.name, startOffset);
+    const offset = Math.max(wanted, this.#topic.firstOffset(request.consumer.readCompacted));
     const subscription = existing ?? this.#make(request, offset, request.durable);
     const consumer = new Consumer(request.consumer, link);
     subscription.addConsumer(consumer);
     this.#byName.set(request.name, subscription);
     const session = new ConsumerSession(this.#topic, subscription, consumer);
-    if (subscription.reader && !existing)
-      keeper.marks.place(request.name, subscription.reader, request.startAt?.ledgerId === log.id);
+    if (subscription.reader && !existing) {
+      subscription.reader.skipsKeys = request.consumer.slotRanges !== undefined;
+      keeper.marks.place(request.name, subscription.reader, startsAtMessage);
+    }
     // An existing one is waited for too, as whoever made it may still be storing it.
     await (existing || subscription.reader ? writer.synced() : subscription.save());
     return session;

@@ -15,7 +15,7 @@ export const upkeepSettings = {
   brokerDeleteInactiveTopicsFrequencySeconds: integer(
     60,
     [1, MAX_TIMER_SECONDS],
-    'The longest time between looks for inactive topics.',
+    'The longest time between looks for inactive topics, and by default how long a topic may be inactive. A time other than 60 lets such a topic go [with its unread messages](policies.md#what-a-topic-keeps).',
   ),
   messageExpiryCheckIntervalInMinutes: integer(
     5,

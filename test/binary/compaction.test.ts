@@ -7,7 +7,7 @@ import { scratchDirectory } from '../support/test-broker.js';
 import { begin, TRANSACTIONS_ON } from '../support/transactions.js';
 import { EARLIEST, numbered } from '../support/wire-client.js';
 
-const NO_TAIL = { managedLedgerMaxEntriesPerLedger: 0 };
+const NO_TAIL = { managedLedgerMaxEntriesPerLedger: 0, keepMessagesWithoutSubscription: false };
 
 /** Each is `key=value`. */
 function put(producer, ...pairs) {

@@ -92,6 +92,28 @@ describe('what nobody has read', () => {
     expect(await readAll(client)).toEqual(['early', 'late']);
   });
 
+  test('stays when a reader has only read a range of its keys', async () => {
+    const { client, passTime } = await withStoppedClock(NO_TAIL);
+    const producer = await client.producer('x');
+    const ids = await producer.sendAll(numbered(20), (partitionKey) => ({ partitionKey }));
+    const keyShared = { sticky: true, hashRanges: [{ start: 0, end: 20_000 }] };
+    const reader = await client.reader('x', undefined, { keyShared });
+    expect((await reader.drain()).length).toBeLessThan(20);
+    await reader.ackCumulative(ids[19]);
+    await reader.close();
+    await passTime(HOUR);
+    expect(await readAll(client)).toEqual(numbered(20));
+  });
+
+  test('stays when only a compaction has read it', async () => {
+    const { client, admin, passTime } = await withStoppedClock(NO_TAIL);
+    await sendAndLeave(client, ['keyless']);
+    await admin.put(`${TOPIC}/compaction`);
+    await expect.poll(async () => (await admin.get(`${TOPIC}/compaction`)).body.status).toBe('SUCCESS');
+    await passTime(HOUR);
+    expect(await readAll(client)).toEqual(['keyless']);
+  });
+
   test('stays when its only subscription is deleted, unlike what that had acknowledged', async () => {
     const { client, admin, passTime } = await withStoppedClock(NO_TAIL);
     const consumer = await client.consumer('x');
@@ -164,6 +186,16 @@ describe('a reader', () => {
     expect(await reader.receiveValues(7)).toEqual(numbered(7, 3));
   });
 
+  test('that began at the latest, and is cut off before its first message, misses none', async () => {
+    const { client, admin } = await withStoppedClock();
+    await sendAndLeave(client, ['before']);
+    await client.reader('x', LATEST, { subscription: 'reader' });
+    await admin.put(`${TOPIC}/unload`);
+    await sendAndLeave(client, ['meanwhile']);
+    const reader = await client.reader('x', LATEST, { subscription: 'reader' });
+    expect(await reader.drainValues()).toEqual(['meanwhile']);
+  });
+
   test('does not hold back a truncation', async () => {
     const { admin } = await withSlowReader();
     await admin.delete(`${TOPIC}/truncate`);
@@ -217,6 +249,15 @@ describe('the budget for unread messages', () => {
     await sendAndLeave(client, ['still welcome'], 'backlog');
     await reader.close();
     await sendAndLeave(client, ['welcome again']);
+  });
+
+  test('holds from the first producer after a restart', async () => {
+    const dataDir = scratchDirectory();
+    const first = await withStoppedClock(BUDGET, { dataDir });
+    await sendUntilDropped(first.client);
+    await first.broker.close();
+    const { client } = await withStoppedClock(BUDGET, { dataDir });
+    await expect(client.producer('x')).rejects.toMatchObject({ code: REFUSED });
   });
 
   test('is lifted at once by a larger setting', async () => {

@@ -15,6 +15,7 @@ export class LogKeeper {
   #bytesSinceTrim = 0;
   #nextLookBytes = 0;
   #isLooking = false;
+  #isMeasured = false;
 
   constructor(topic: Topic, state: ReadonlyMap<string, Buffer>) {
     this.#topic = topic;
@@ -65,7 +66,7 @@ export class LogKeeper {
   /** A topic that was over the budget is measured again, so that a producer is let in as soon as there is room. */
   async producerRefusal(): Promise<GemingaError | undefined> {
     const { host, log } = this.#topic;
-    if (host.unreadBudget.isOver(log.id)) await this.#measure(Date.now());
+    if (!this.#isMeasured || host.unreadBudget.isOver(log.id)) await this.#measure(Date.now());
     return host.unreadBudget.refusalOf(log.id);
   }
 
@@ -77,7 +78,8 @@ export class LogKeeper {
   get #unreadFrom(): number {
     const { rules, subscriptions } = this.#topic;
     this.marks.update();
-    return rules.keepsUnread && subscriptions.slowestFloor() === undefined ? this.marks.unreadFrom : Infinity;
+    // Compaction's subscription shows nothing to an application, so what it has passed is still unread.
+    return rules.keepsUnread && subscriptions.durable().length === 0 ? this.marks.unreadFrom : Infinity;
   }
 
   #viewAt(now: number): LogView {
@@ -111,6 +113,7 @@ export class LogKeeper {
   async #measure(now: number): Promise<void> {
     const { host, log } = this.#topic;
     const holding = await this.#holding(now);
+    this.#isMeasured = true;
     if (!this.#topic.closed) host.unreadBudget.report(log.id, holding);
   }
 

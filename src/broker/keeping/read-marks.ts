@@ -18,9 +18,13 @@ interface Place {
   readonly offset: number;
   /** Where its unbroken reading began. */
   readonly origin: number;
+  /** It reads only some keys, so what it has passed may still be unread. */
+  readonly skipsKeys?: boolean;
   /** Absent while it is connected. */
   readonly leftAt?: number;
 }
+
+type AbsentPlace = Place & { readonly leftAt: number };
 
 interface Surroundings {
   readonly log: { readonly start: number; readonly end: number };
@@ -36,7 +40,7 @@ export class ReadMarks {
   readonly #log: Surroundings['log'];
   readonly #write: StateWrite;
   readonly #connected = new Map<string, { readonly progress: ReaderProgress; readonly origin: number }>();
-  readonly #absent = new Map<string, Required<Place>>();
+  readonly #absent = new Map<string, AbsentPlace>();
   #marks: Marks;
   #releasedTo = 0;
 
@@ -63,6 +67,12 @@ export class ReadMarks {
     return Math.max(slowest, this.#releasedTo);
   }
 
+  /** A reader that was cut off before its first message asks for the latest again, and must not skip what came since. */
+  resumeAt(name: string, wanted: number): number {
+    const place = this.#absent.get(name);
+    return place && place.offset === place.origin ? Math.min(place.offset, wanted) : wanted;
+  }
+
   /** For a reader that attaches or seeks. One that starts at a message that it names goes on from an earlier reading. */
   place(name: string, progress: ReaderProgress, startsAtMessage: boolean): void {
     progress.begin(startsAtMessage);
@@ -71,7 +81,7 @@ export class ReadMarks {
     const origin = startsAtMessage ? Math.min(resumed, offset) : offset;
     this.#absent.delete(name);
     this.#connected.set(name, { progress, origin });
-    this.#writePlace(name, { offset, origin });
+    this.#writePlace(name, { offset, origin, skipsKeys: progress.skipsKeys });
   }
 
   /** One that may return goes on holding what it has not read. */
@@ -79,7 +89,7 @@ export class ReadMarks {
     const reader = this.#connected.get(name);
     if (!reader) return;
     const { origin, progress } = reader;
-    this.noteRead(origin, progress.offset, progress.sentTo);
+    this.#noteProgress(origin, progress);
     this.#connected.delete(name);
     if (mayReturn) this.#await(name, { offset: progress.offset, origin, leftAt: Date.now() });
     else this.#writePlace(name, undefined);
@@ -94,8 +104,7 @@ export class ReadMarks {
   }
 
   update(): void {
-    for (const { origin, progress } of this.#connected.values())
-      this.noteRead(origin, progress.offset, progress.sentTo);
+    for (const { origin, progress } of this.#connected.values()) this.#noteProgress(origin, progress);
   }
 
   /** Readers may have been kept away until `undisturbedSince`. */
@@ -111,17 +120,21 @@ export class ReadMarks {
     this.noteRead(0, offset);
   }
 
-  #restore(name: string, { offset, origin, leftAt }: Place): void {
+  #noteProgress(origin: number, progress: ReaderProgress): void {
+    if (!progress.skipsKeys) this.noteRead(origin, progress.offset, progress.sentTo);
+  }
+
+  #restore(name: string, { offset, origin, skipsKeys, leftAt }: Place): void {
     if (leftAt !== undefined) {
       this.#absent.set(name, { offset, origin, leftAt });
       return;
     }
     // The broker went without a word, so the reader may have been sent everything.
-    this.noteRead(origin, offset, this.#log.end);
+    if (!skipsKeys) this.noteRead(origin, offset, this.#log.end);
     this.#await(name, { offset, origin, leftAt: Date.now() });
   }
 
-  #await(name: string, place: Required<Place>): void {
+  #await(name: string, place: AbsentPlace): void {
     this.#absent.set(name, place);
     this.#writePlace(name, place);
     if (this.#absent.size > MAX_ABSENT_READERS) this.#forget(this.#absent.keys().next().value as string);

@@ -5,6 +5,8 @@ const BURST_ENTRIES = 100;
 
 /** How far a reader has got. What waits in its client's queue is not read yet, since a reconnect throws that away. */
 export class ReaderProgress {
+  /** Its consumer asked for a range of keys. */
+  skipsKeys = false;
   readonly #subscription: Subscription;
   #start = 0;
   #startsAtMessage = false;

@@ -73,7 +73,7 @@ export class UnreadBudget {
     const { topic, bytes, heldFor } = this.#holdings.get(logId) as Holding;
     const remedy =
       heldFor === 'a reader'
-        ? 'Let the reader catch up or close it'
+        ? 'Let the reader catch up or close it (one that was cut off lets go after 5 minutes)'
         : 'Consume them from the earliest, give the topic a retention policy';
     return new GemingaError(
       'backlog-quota-exceeded',
