@@ -41,6 +41,8 @@ export class DiskCatalog implements CatalogStore {
   readonly #cache = new Map<string, CatalogRecord | undefined>();
   /** The versions of recently read records that are too long for the cache. */
   readonly #longVersions = new Map<string, number>();
+  /** Serves the reads that began before the first of them had an answer to pass as `known`. */
+  #lastLong: CatalogRecord | undefined;
   #committing: Promise<void> | undefined;
   #isClosed = false;
   #revision: number;
@@ -67,7 +69,8 @@ export class DiskCatalog implements CatalogStore {
   get(key: string, known?: CatalogRecord): Promise<CatalogRecord | undefined> {
     return this.#budget.run(() => {
       this.#checkOpen();
-      if (known && this.#longVersions.get(key) === known.version) return known;
+      for (const held of [known, this.#lastLong])
+        if (held?.key === key && this.#longVersions.get(key) === held.version) return held;
       const record = this.#find(key);
       this.#remember(key, record);
       return record;
@@ -193,7 +196,10 @@ export class DiskCatalog implements CatalogStore {
   #remember(key: string, record: CatalogRecord | undefined): void {
     for (const map of [this.#cache, this.#longVersions]) if (map.size >= MAX_CACHED_RECORDS) map.clear();
     if (key.length + (record?.value.length ?? 0) <= MAX_CACHED_RECORD_LENGTH) this.#cache.set(key, record);
-    else if (record) this.#longVersions.set(key, record.version);
+    else if (record) {
+      this.#longVersions.set(key, record.version);
+      this.#lastLong = record;
+    }
   }
 
   #forget(key: string): void {
