@@ -3,7 +3,7 @@ import { MemoryCatalog } from '../../src/storage/memory/memory-catalog.js';
 import { MemoryLog } from '../../src/storage/memory/memory-log.js';
 import { MINUTE, NAMESPACE, TOPIC, withStoppedClock } from '../policies/fixture.js';
 import { spawnBroker } from '../support/broker-process.js';
-import { connected, topicPath } from '../support/connected.js';
+import { connected, readAll, topicPath } from '../support/connected.js';
 import { numbered } from '../support/wire-client.js';
 
 /** Storage answers no call of that method until `open`. */
@@ -21,17 +21,23 @@ function gate(prototype, method) {
   return { open, reached: () => expect.poll(() => spy.mock.calls.length).toBeGreaterThan(0) };
 }
 
-/** Sends each request once the broker has taken up the one before, while a compaction of `x` is in the middle of a read. */
-async function statusesDuringCompaction({ client, admin }, requests) {
-  await (await client.producer('x')).sendAll(numbered(100), (value) => ({ partitionKey: value }));
-  const reads = gate(MemoryLog.prototype, 'read');
-  await admin.put(`${TOPIC}/compaction`);
-  await reads.reached();
+/** Sends each request once the broker has taken up the one before. */
+async function startInTurn(admin, requests) {
   const answers = [];
   for (const request of requests) {
     answers.push(request());
     for (let trip = 0; trip < 3; trip++) await admin.get('brokers/version');
   }
+  return answers;
+}
+
+/** The requests come while a compaction of `x` is in the middle of a read. */
+async function statusesDuringCompaction({ client, admin }, requests) {
+  await (await client.producer('x')).sendAll(numbered(100), (value) => ({ partitionKey: value }));
+  const reads = gate(MemoryLog.prototype, 'read');
+  await admin.put(`${TOPIC}/compaction`);
+  await reads.reached();
+  const answers = await startInTurn(admin, requests);
   reads.open();
   const statuses = (await Promise.all(answers)).map(({ status }) => status);
   expect((await admin.put(topicPath('afterwards'))).status).toBe(204);
@@ -59,6 +65,26 @@ test('a compaction, an unload and the creation of a dead-letter topic all end', 
     () => admin.put(topicPath('x-my%20sub-DLQ')),
   ]);
   expect(statuses).toEqual([204, 204]);
+});
+
+test('a trim that waits while its topic is unloaded takes nothing that a new policy keeps', async () => {
+  const { admin, client } = await connected({ managedLedgerMaxEntriesPerLedger: 0 });
+  await admin.put(topicPath('x'));
+  await admin.put(`${TOPIC}/subscription/sub`);
+  const producer = await client.producer('x');
+  await producer.send('kept', { partitionKey: 'rare' });
+  await admin.post(`${TOPIC}/subscription/sub/skip_all`);
+  const commits = gate(MemoryLog.prototype, 'commit');
+  const sending = producer.send('later');
+  await commits.reached();
+  const answers = await startInTurn(admin, [
+    () => admin.post(`${TOPIC}/trim`),
+    () => admin.put(`${TOPIC}/unload`),
+  ]);
+  expect((await admin.put(`${NAMESPACE}/compactionThreshold`, 1e9)).status).toBe(204);
+  commits.open();
+  await Promise.all([sending, ...answers]);
+  expect(await readAll(client)).toEqual(['kept', 'later']);
 });
 
 test.each([
