@@ -9,5 +9,8 @@ export const authorizationSettings = {
     false,
     'Let a `*` at the start or the end of a granted role match any text.',
   ),
-  authenticateMetricsEndpoint: flag(false, 'Ask for a credential on `/metrics`. Any role will do.'),
+  authenticateMetricsEndpoint: flag(
+    true,
+    'With authentication on, ask for a credential on `/metrics`. Any role will do.',
+  ),
 };

@@ -291,8 +291,10 @@ describe('revoking', () => {
   });
 });
 
-it('/metrics asks for a credential under authenticateMetricsEndpoint', async () => {
-  const broker = await testBroker({ settings: { ...securedSettings, authenticateMetricsEndpoint: true } });
+it('/metrics asks for a credential, unless authenticateMetricsEndpoint is off', async () => {
+  const open = await testBroker({ settings: { ...securedSettings, authenticateMetricsEndpoint: false } });
+  expect((await doorsAs(open).rest('GET', '/metrics')).status).toBe(200);
+  const broker = await testBroker({ settings: securedSettings });
   expect((await doorsAs(broker).rest('GET', '/metrics')).status).toBe(401);
   expect((await doorsAs(broker, 'anyone').rest('GET', '/metrics')).status).toBe(200);
 });

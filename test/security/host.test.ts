@@ -64,7 +64,7 @@ test('a name can be added while the broker runs, and its pages may then make cha
 });
 
 test('with authentication any name is served, unless a caller needs no credential', async () => {
-  const closed = await restBroker({ settings: AUTHENTICATION });
+  const closed = await restBroker({ settings: { ...AUTHENTICATION, authenticateMetricsEndpoint: false } });
   const headers = { ...REBOUND, Authorization: `Bearer ${await sign({ sub: 'alice' })}` };
   expect((await closed.admin.raw('GET', 'clusters', undefined, headers)).status).toBe(200);
   expect((await closed.admin.raw('GET', 'clusters', undefined, REBOUND)).status).toBe(401);

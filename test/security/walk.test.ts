@@ -15,14 +15,10 @@ beforeAll(async () => {
 });
 
 describe('the route table', () => {
-  const PUBLIC = [
-    'GET /status.html',
-    'GET /admin/v2/brokers/ready',
-    'GET /admin/v2/brokers/version',
-    'GET /metrics',
-  ];
+  const PUBLIC = ['GET /status.html', 'GET /admin/v2/brokers/ready', 'GET /admin/v2/brokers/version'];
   const FOR_ANY_ROLE = {
     'GET /admin/v2/clusters': 200,
+    'GET /metrics': 200,
     'GET /admin/v3/transactions/transactionMetadata/{mostSigBits}/{leastSigBits}': 404,
   };
   const SEGMENTS = {
