@@ -187,7 +187,8 @@ export class LogHistory {
     const holder = holders.find((each) => each.holds(entry) && !(each.isCompacted && isCompacted));
     if (holder) return `${holder.name} had not passed it`;
     if (isRetained(entry)) return 'retention keeps it';
-    const isRead = isCompacted || this.#holders.some((each) => each.hasPassed(entry));
+    // A reader of the view passes what compaction dropped without being sent it.
+    const isRead = this.#holders.some((each) => each.hasPassed(entry) || (each.isCompacted && isCompacted));
     return isRead || unreadMayGo ? undefined : 'nobody had read it';
   }
 
