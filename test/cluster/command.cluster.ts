@@ -45,7 +45,7 @@ test('a wrong URL, a wrong password and a newer schema each give one line', asyn
   expect(await refusalOf([], password)).toContain('--store');
 
   await (await untilReady(broker(['--store', store]))).stop();
-  await query(store, 'UPDATE geminga.migrations SET version = 99');
+  await query(store, 'UPDATE geminga.migrations SET version = 99 WHERE version = 1');
   expect(await refusalOf(['--store', store], new URL(store).password)).toContain('schema version 99');
 });
 
