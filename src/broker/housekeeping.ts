@@ -115,7 +115,8 @@ export class Housekeeping {
       topics.push(await this.#loaded.visit(partition, (topic) => topic));
     // Judged in the same step as the delete begins, so that no client can come between.
     if (!topics.every((topic) => !topic.closed && isInactive(topic, createdAt, now))) return;
-    await this.#broker.topics.delete(found, false);
+    const judged = topics.flatMap(({ opening }) => opening ?? []);
+    await this.#broker.topics.delete(found, false, judged);
     this.#loaded.logger.info({ topic: found.name.fullName }, 'Deleted an inactive topic');
   }
 }

@@ -5,6 +5,7 @@ import type { SubscriptionSeed } from '../catalog/records.js';
 import { readRules } from '../catalog/rules.js';
 import { removeSchemasWithTopic } from '../catalog/schemas/history.js';
 import { type FoundTopic, growTopic, type Partition, partitionsOf, removeTopic } from '../catalog/topics.js';
+import type { LogOpening } from '../storage/contract.js';
 import type { Broker } from './broker.js';
 import { sum } from './stats/figures.js';
 import { inTurns } from './tasks/in-turns.js';
@@ -65,8 +66,11 @@ export class TopicOperations {
     });
   }
 
-  /** Without `force`, a topic that has a producer or a consumer is `in-use`. */
-  async delete(topic: FoundTopic, force: boolean): Promise<void> {
+  /**
+   * Without `force`, a topic that has a producer or a consumer is `in-use`. A caller that has judged the topic by what it
+   * holds gives the openings that it saw, since another broker may serve the topic by the time that the commit arrives.
+   */
+  async delete(topic: FoundTopic, force: boolean, judged: readonly LogOpening[] = []): Promise<void> {
     const { loaded, catalog, cluster } = this.#broker;
     const partitions = partitionsOf(topic);
     const logIds = partitions.map(({ logId }) => logId);
@@ -80,6 +84,7 @@ export class TopicOperations {
         await unload(logIds);
         await this.gather(partitions, force);
         removed = await catalog.transact(async (transaction) => {
+          transaction.requireLastOpenings(judged);
           await removeTopicGrants(transaction, topic.name);
           await removeSchemasWithTopic(transaction, topic.name);
           const going = await removeTopic(transaction, topic.name);

@@ -11,7 +11,7 @@ import { TransactionLedger } from '../engine/transaction-ledger.js';
 import type { TopicName } from '../naming/index.js';
 import type { TopicRules } from '../policy/topic-rules.js';
 import type { LiveSettings } from '../settings/live-settings.js';
-import type { Log } from '../storage/contract.js';
+import type { Log, LogOpening } from '../storage/contract.js';
 import { StaleHandleError } from '../storage/refusals.js';
 import type { BrokerLimits } from './broker-limits.js';
 import type { CompactionStore } from './compaction/compaction-store.js';
@@ -185,6 +185,12 @@ export class Topic {
 
   get partitionIndex(): number | undefined {
     return this.name.partitionIndex;
+  }
+
+  /** Absent where no other broker could open its log. */
+  get opening(): LogOpening | undefined {
+    const { epoch } = this.#storedLog;
+    return epoch === undefined ? undefined : { logId: this.log.id, epoch };
   }
 
   get closed(): boolean {

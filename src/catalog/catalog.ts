@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GemingaError } from '../base/errors.js';
 import { createPacer } from '../base/pacer.js';
-import type { CatalogCondition, CatalogStore } from '../storage/contract.js';
+import type { CatalogCondition, CatalogStore, LogOpening } from '../storage/contract.js';
 import { RecordReader } from './record-reader.js';
 import type { Key, Prefix } from './records.js';
 import { TransactionQueue } from './transaction-queue.js';
@@ -47,6 +47,7 @@ export class CatalogTransaction implements CatalogReader {
   readonly #writes = new Map<string, string | undefined>();
   readonly #createLogs: number[] = [];
   readonly #dropLogs: number[] = [];
+  #lastOpenings: readonly LogOpening[] = [];
   #hasListed = false;
   #calls = 0;
   #callsUnderWay = 0;
@@ -92,6 +93,11 @@ export class CatalogTransaction implements CatalogReader {
     this.#conditions.push({ key, version: undefined });
   }
 
+  /** The commit fails if any broker has opened one of these logs again. */
+  requireLastOpenings(openings: readonly LogOpening[]): void {
+    this.#lastOpenings = openings;
+  }
+
   async isEmpty(prefix: string): Promise<boolean> {
     this.#hasListed = true;
     const isEmpty = (await this.#call(this.#store.list(prefix, { limit: 1 }))).length === 0;
@@ -129,6 +135,7 @@ export class CatalogTransaction implements CatalogReader {
       deletes: writes.flatMap(([key, value]) => (value === undefined ? [key] : [])),
       createLogs: this.#createLogs,
       dropLogs: this.#dropLogs,
+      lastOpenings: this.#lastOpenings,
     });
     return committed ? [...this.#writes.keys()] : undefined;
   }

@@ -31,6 +31,11 @@ export type CatalogCondition =
   /** How many records a prefix has. With a condition on each of them, it asks for a list to be unchanged. */
   | { readonly prefix: string; readonly count: number };
 
+export interface LogOpening {
+  readonly logId: number;
+  readonly epoch: number;
+}
+
 export interface CatalogChange {
   readonly conditions?: readonly CatalogCondition[];
   readonly puts?: readonly { readonly key: string; readonly value: string }[];
@@ -38,6 +43,8 @@ export interface CatalogChange {
   /** Ids from `reserveLogIds`. */
   readonly createLogs?: readonly number[];
   readonly dropLogs?: readonly number[];
+  /** The change is refused as `unavailable` if one of these logs has been opened again since. */
+  readonly lastOpenings?: readonly LogOpening[];
 }
 
 /** Keys are well-formed Unicode of any character, ordered by their UTF-8 bytes. A failure never looks like absence. */
@@ -77,6 +84,8 @@ export const MAX_COMMIT_BYTES = 256 * 1024 * 1024;
 
 /** Entries at dense offsets from 0, and a small key-value state that commits with them. */
 export interface Log {
+  /** Rises each time that the log is opened. Only a store that several brokers share has it. */
+  readonly epoch?: number;
   /** The first offset that is not trimmed. */
   readonly start: number;
   /** The offset after the last synced entry. */

@@ -1,9 +1,13 @@
-import { expect, test } from 'vitest';
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
 import { topicPath } from '../support/connected.js';
 import { numbered, wireClient } from '../support/wire-client.js';
 import { clientAtOwner, cluster, member, nameAt, ownerOf, untilAcquainted } from './brokers.js';
 import { freshDatabase, query } from './database.js';
 import { startLink } from './storage/link.js';
+
+const COMMITS_TO_CATALOG =
+  "datname = current_database() AND state = 'active' AND query LIKE 'CALL geminga.commit_catalog%'";
 
 /** Leaves '1' and '3' unacknowledged. */
 async function partlyConsumed(client, name) {
@@ -53,6 +57,32 @@ test('a new broker takes its share and leaves the rest alone, and gives it back 
 
   await newcomer.close();
   for (const name of moved) expect(await (await client.consumer(name)).receiveValues(2)).toEqual(['1', '3']);
+});
+
+test('a late deletion for inactivity spares a topic that another broker has served since', async () => {
+  const { store, brokers } = await cluster(2, { retentionCheckIntervalInSeconds: 1 });
+  const [from, to] = brokers;
+  const name = await nameAt(brokers, from);
+  await from.admin.put(topicPath(name));
+  await from.admin.post(`${topicPath(name)}/inactiveTopicPolicies`, {
+    inactiveTopicDeleteMode: 'delete_when_no_subscriptions',
+    maxInactiveDurationSeconds: 2,
+    deleteWhileInactive: true,
+  });
+  const blocker = new pg.Client({ connectionString: store });
+  await blocker.connect();
+  onTestFinished(() => blocker.end());
+  await blocker.query("BEGIN; SELECT FROM geminga.counters WHERE name = 'revision' FOR UPDATE");
+  const commitsUnderWay = async () =>
+    (await query(store, `SELECT FROM pg_stat_activity WHERE ${COMMITS_TO_CATALOG}`)).length;
+  await expect.poll(commitsUnderWay).toBe(1);
+
+  expect((await from.admin.put(`${topicPath(name)}/unload`)).status).toBe(204);
+  const client = await wireClient(to);
+  await (await client.producer(name)).send('sent meanwhile');
+  await blocker.query('COMMIT');
+  await expect.poll(commitsUnderWay).toBe(0);
+  expect(await (await client.consumer(name)).drainValues()).toEqual(['sent meanwhile']);
 });
 
 /** While `late` has a row, that makes every broker but the first look as if it had missed its last renewals. */

@@ -1,5 +1,5 @@
 import type { CatalogChange, CatalogRecord, CatalogStore } from '../contract.js';
-import { logIdNotFresh } from '../refusals.js';
+import { logIdNotFresh, staleHandle } from '../refusals.js';
 import { byteArray } from './byte-array.js';
 import { unfinishedCopy } from './failures.js';
 import type { Gate } from './gate.js';
@@ -76,8 +76,9 @@ export class PostgresCatalog implements CatalogStore {
     const onPrefixes = (change.conditions ?? []).filter((condition) => 'prefix' in condition);
     // The last put of a key wins. One statement cannot write a row twice.
     const puts = new Map(change.puts?.map(({ key, value }) => [key, value]));
+    const { lastOpenings = [] } = change;
     const outcome = await this.#gate.pass(() =>
-      this.#pool.write<boolean | number | null>('commit_catalog', [
+      this.#pool.write<boolean | number | { fenced: number } | null>('commit_catalog_fenced', [
         byteArray(onKeys.map(({ key }) => key)),
         onKeys.map(({ version }) => version ?? null),
         byteArray(onPrefixes.map(({ prefix }) => prefix)),
@@ -87,10 +88,13 @@ export class PostgresCatalog implements CatalogStore {
         byteArray([...puts.values()]),
         change.createLogs ?? [],
         change.dropLogs ?? [],
+        lastOpenings.map(({ logId }) => logId),
+        lastOpenings.map(({ epoch }) => epoch),
       ]),
     );
     if (outcome === null) throw unfinishedCopy(this.#pool.label);
     if (typeof outcome === 'number') throw logIdNotFresh(outcome);
+    if (typeof outcome === 'object') throw staleHandle(outcome.fenced);
     return outcome;
   }
 

@@ -21,8 +21,8 @@ export interface OpenedLog {
 export class PostgresLog implements Log {
   start: number;
   end: number;
+  readonly epoch: number;
   readonly #logId: number;
-  readonly #epoch: number;
   readonly #services: LogServices;
   #isCommitting = false;
   #isStale = false;
@@ -31,7 +31,7 @@ export class PostgresLog implements Log {
     this.start = opened.start;
     this.end = opened.end;
     this.#logId = logId;
-    this.#epoch = opened.epoch;
+    this.epoch = opened.epoch;
     this.#services = services;
   }
 
@@ -42,7 +42,7 @@ export class PostgresLog implements Log {
       checkLogChange(change, end);
       this.#isCommitting = true;
       try {
-        await this.#services.batcher.commit({ logId: this.#logId, epoch: this.#epoch, start, end, change });
+        await this.#services.batcher.commit({ logId: this.#logId, epoch: this.epoch, start, end, change });
         this.end = end + (change.entries?.length ?? 0);
         this.start = Math.max(start, change.trimTo ?? 0);
       } catch (error) {
@@ -59,7 +59,7 @@ export class PostgresLog implements Log {
     return this.#whileHeld(async () => {
       if (from < this.start || from >= this.end) return [];
       const to = Math.min(this.end, from + Math.max(1, limit.maxEntries));
-      const chunks = await this.#services.reader.chunks(this.#logId, this.#epoch, from, to, limit.maxBytes);
+      const chunks = await this.#services.reader.chunks(this.#logId, this.epoch, from, to, limit.maxBytes);
       const entries = this.#entriesWithin(chunks, from, to, limit.maxBytes);
       if (entries.length > 0) return entries;
       // A trim may have overtaken the read, and its own answer.
@@ -75,7 +75,7 @@ export class PostgresLog implements Log {
 
   readState(): Promise<Map<string, Buffer>> {
     return this.#whileHeld(async () => {
-      const rows = await this.#services.reader.state(this.#logId, this.#epoch);
+      const rows = await this.#services.reader.state(this.#logId, this.epoch);
       return new Map(rows.map(([key, value]) => [key.toString(), value]));
     });
   }

@@ -15,6 +15,8 @@ export class Store {
   logFaultEvery = 0;
   catalogFaultEvery = 0;
   logs = new Map();
+  /** How often each log has been opened. */
+  epochs = new Map();
   /** The keys of each commit to the catalog. */
   changes = [];
 
@@ -126,13 +128,17 @@ export class StoreConnection {
   }
 
   #commitToCatalog(change) {
-    const { catalog, changes, watcher, catalogFaultEvery } = this.#store;
+    const { catalog, changes, epochs, watcher, catalogFaultEvery } = this.#store;
     const applied = watcher.catalogChanging(change);
-    return this.#write(catalogFaultEvery, async () => {
-      if (!(await catalog.commit(change))) return false;
+    const reopened = () => change.lastOpenings?.find(({ logId, epoch }) => epochs.get(logId) !== epoch);
+    const apply = async () => {
+      if (reopened() || !(await catalog.commit(change))) return false;
       changes.push([...(change.puts ?? []).map(({ key }) => key), ...(change.deletes ?? [])]);
       applied();
       return true;
+    };
+    return this.#write(catalogFaultEvery, apply, () => {
+      if (reopened()) throw staleHandle(reopened().logId);
     });
   }
 
@@ -144,7 +150,10 @@ export class StoreConnection {
     const checkOwner = () => {
       if (!isOwner()) throw staleHandle(contents.logId);
     };
+    const epoch = (store.epochs.get(contents.logId) ?? 0) + 1;
+    store.epochs.set(contents.logId, epoch);
     const handle = {
+      epoch,
       start: contents.start,
       end: contents.end,
       commit: (change) => {

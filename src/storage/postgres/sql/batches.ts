@@ -21,6 +21,21 @@ BEGIN
   COMMIT;
 END $$;
 
+-- Like commit_catalog, but gives {"fenced": id} if one of the logs has been opened since it had the given epoch.
+CREATE PROCEDURE geminga.commit_catalog_fenced(
+  bytea[], bigint[], bytea[], bigint[], bytea[], bytea[], bytea[], bigint[], bigint[],
+  ids bigint[], epochs bigint[], INOUT result json
+) LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM geminga.begin_write();
+  PERFORM FROM geminga.counters WHERE name = 'revision' FOR UPDATE;
+  PERFORM FROM geminga.logs WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
+  SELECT json_build_object('fenced', id) INTO result FROM unnest(ids, epochs) AS opened (id, epoch)
+  WHERE NOT geminga.is_held(id, epoch) LIMIT 1;
+  IF NOT FOUND THEN result := geminga.change_catalog($1, $2, $3, $4, $5, $6, $7, $8, $9); END IF;
+  COMMIT;
+END $$;
+
 -- result: for each log the claim's token, or null.
 CREATE PROCEDURE geminga.claim_logs(ids bigint[], claimants bigint[], INOUT result json) LANGUAGE plpgsql AS $$
 DECLARE
