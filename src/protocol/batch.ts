@@ -126,12 +126,3 @@ export function isOpaque(metadata: MessageMetadata): boolean {
 export function decompressBody(metadata: MessageMetadata, body: Buffer, maxBytes?: number): Promise<Buffer> {
   return decompress(compressionTypeOf(metadata.compression), body, metadata.uncompressedSize ?? 0, maxBytes);
 }
-
-/** Decompresses and splits what `decodePayload` gave. An opaque body comes back untouched, as one message. */
-export async function splitEntry(
-  { metadata, body }: { metadata: MessageMetadata; body: Buffer },
-  maxBytes?: number,
-): Promise<SingleMessage[]> {
-  if (isOpaque(metadata)) return [wholeMessage(metadata, body)];
-  return [...messagesIn(metadata, await decompressBody(metadata, body, maxBytes))];
-}

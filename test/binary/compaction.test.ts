@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { buildBatch, splitEntry } from '../../src/protocol/batch.js';
+import { buildBatch } from '../../src/protocol/batch.js';
 import { compress } from '../../src/protocol/compression.js';
 import { MINUTE, NAMESPACE, TOPIC, withStoppedClock } from '../policies/fixture.js';
 import { connected } from '../support/connected.js';
+import { splitEntry } from '../support/split-entry.js';
 import { scratchDirectory } from '../support/test-broker.js';
 import { begin, TRANSACTIONS_ON } from '../support/transactions.js';
 import { EARLIEST, numbered } from '../support/wire-client.js';

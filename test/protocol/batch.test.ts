@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { buildBatch, splitEntry } from '../../src/protocol/batch.js';
+import { buildBatch } from '../../src/protocol/batch.js';
 import { compress } from '../../src/protocol/compression.js';
+import { splitEntry } from '../support/split-entry.js';
 
 const metadata = { producerName: 'p', sequenceId: 10, publishTime: 1 };
 const members = [

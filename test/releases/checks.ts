@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { splitEntry } from '../../src/protocol/batch.js';
 import { adminOf } from '../support/admin.js';
 import { valuesOf } from '../support/connected.js';
+import { splitEntry } from '../support/split-entry.js';
 import { transactionOn } from '../support/transactions.js';
 import { EARLIEST, numbered, wireClient } from '../support/wire-client.js';
 import {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { splitEntry } from '../../src/protocol/batch.js';
 import { COMPRESSION_TYPES, compress } from '../../src/protocol/compression.js';
 import { topicPath, valuesOf } from '../support/connected.js';
+import { splitEntry } from '../support/split-entry.js';
 import { base64 } from '../support/websocket-client.js';
 import { numbered } from '../support/wire-client.js';
 import { batchOf, door } from './door.js';
