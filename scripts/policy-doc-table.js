@@ -1,4 +1,4 @@
-/** The policy table of docs/compatibility.md, made with the two tools of doc-regions.js. */
+/** The policy table of docs/reference/compatibility.md, made with the two tools of doc-regions.js. */
 export async function policyDocTable(importSource, table) {
   const { POLICIES } = await importSource('src/policy/policy-table.ts');
   const code = (text) => (text ? `\`${text}\`` : '');

@@ -1,7 +1,7 @@
 const METHODS = ['GET', 'PUT', 'POST', 'DELETE'];
 const EFFECTS = { enforced: 'enforced', stored: 'stored', refused: 'not supported' };
 
-/** The route table of docs/compatibility.md, made with the two tools of doc-regions.js. */
+/** The route table of docs/reference/compatibility.md, made with the two tools of doc-regions.js. */
 export async function routeDocTable(importSource, table) {
   const { ROUTES } = await importSource('src/doors/rest/route-table.ts');
   const { UNSERVED_PATHS } = await importSource('src/doors/rest/unserved-routes.ts');

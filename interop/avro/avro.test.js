@@ -15,7 +15,7 @@ const QUESTIONS = [
   'the first reads the second',
 ];
 
-/** Reasons that only one side may give. docs/schemas.md explains each. */
+/** Reasons that only one side may give. docs/reference/schemas.md explains each. */
 const DELIBERATE = {
   pulsar:
     /Namespace part|Can't redefine|A record holds itself|Schema fields not set yet|because "symbol" is null/,

@@ -2,7 +2,7 @@ const EVERY_PATH = /./;
 
 /**
  * Where Geminga means to differ. `finding` matches the lines of compare.js that a row excuses: on the paths that
- * `on` matches, and in the steps that `differs` marks. docs/compatibility.md is generated from the rest.
+ * `on` matches, and in the steps that `differs` marks. docs/reference/compatibility.md is generated from the rest.
  */
 export const DIFFERENCES = {
   unbuiltFeatures: {

@@ -27,7 +27,10 @@ const anyText = (expected: string) => ({ expected, accepts: () => true });
 const source = anyText('a file: or data: URL, a path, or base64');
 
 export const authenticationSettings = {
-  authenticationEnabled: flag(false, 'Ask every client who it is. See [Authentication](authentication.md).'),
+  authenticationEnabled: flag(
+    false,
+    'Ask every client who it is. See [Authentication](../operate/authentication.md).',
+  ),
   authenticationProviders: text(
     '',
     anyText('class names with commas between'),

@@ -8,7 +8,7 @@ export const clusterSettings = {
   clusterLeaseMillis: integer(
     5000,
     [1000, 300_000],
-    'How long a broker of a [cluster](cluster.md) keeps its topics without reaching the database.',
+    'How long a broker of a [cluster](../operate/cluster.md) keeps its topics without reaching the database.',
   ),
   brokerClientTlsEnabled: flag(false, 'Reach the other brokers on their TLS ports.'),
   brokerClientTrustCertsFilePath: text(

@@ -14,7 +14,7 @@ export const connectionSettings = {
   ),
   haProxyProtocolEnabled: flag(
     false,
-    "Take a client's address from a [PROXY header](authentication.md#behind-a-load-balancer) on the binary ports.",
+    "Take a client's address from a [PROXY header](../operate/authentication.md#behind-a-load-balancer) on the binary ports.",
   ),
   webServiceHaProxyProtocolEnabled: flag(
     false,

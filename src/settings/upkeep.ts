@@ -15,7 +15,7 @@ export const upkeepSettings = {
   brokerDeleteInactiveTopicsFrequencySeconds: integer(
     60,
     [1, MAX_TIMER_SECONDS],
-    'The longest time between looks for inactive topics, and by default how long a topic may be inactive. A time other than 60 lets such a topic go [with its unread messages](policies.md#what-a-topic-keeps).',
+    'The longest time between looks for inactive topics, and by default how long a topic may be inactive. A time other than 60 lets such a topic go [with its unread messages](../operate/policies.md#what-a-topic-keeps).',
   ),
   messageExpiryCheckIntervalInMinutes: integer(
     5,
@@ -36,7 +36,7 @@ export const upkeepSettings = {
     integer(
       0,
       [-1],
-      "The [budget](policies.md#the-budget-for-unread-messages) for what a broker keeps only because nobody has read it, or a reader has not. 0 means half of the storage's room, or 10 GiB on PostgreSQL. -1 means no limit.",
+      "The [budget](../operate/policies.md#the-budget-for-unread-messages) for what a broker keeps only because nobody has read it, or a reader has not. 0 means half of the storage's room, or 10 GiB on PostgreSQL. -1 means no limit.",
     ),
   ),
   brokerShutdownTimeoutMs: integer(

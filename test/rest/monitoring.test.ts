@@ -42,7 +42,7 @@ test("metrics have Pulsar's names, by topic or by namespace, and each is documen
     [`pulsar_out_messages_total{${TOPIC},subscription="sub"}`]: 3,
     [`pulsar_subscription_back_log{${TOPIC},subscription="sub"}`]: 2,
   });
-  const page = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/reference/metrics.md', import.meta.url), 'utf8');
   const names = Object.keys(samples).map((series) =>
     series.split('{')[0].replace('pulsar_broker_', 'pulsar_'),
   );

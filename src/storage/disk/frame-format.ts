@@ -1,7 +1,7 @@
 import { crc32 } from '@node-rs/crc32';
 import type { EntryBytes, LogChange } from '../contract.js';
 
-// docs/storage.md lays out these bytes. They are a released format: a change needs a new version.
+// docs/internals/storage.md lays out these bytes. They are a released format: a change needs a new version.
 
 const FRAME_HEADER_BYTES = 24;
 const LENGTH_BYTES = 4;

@@ -1,7 +1,7 @@
 import { crc32 } from '@node-rs/crc32';
 import { damaged, newerFormat } from './failures.js';
 
-// docs/storage.md lays out these bytes. They are a released format: a change needs a new version.
+// docs/internals/storage.md lays out these bytes. They are a released format: a change needs a new version.
 
 const SEGMENT_FORMAT_VERSION = 1;
 const SEGMENT_MAGIC = Buffer.from('GEMINGAS');
