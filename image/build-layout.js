@@ -12,7 +12,7 @@ import {
 import { join, resolve } from 'node:path';
 import { readJson, root } from '../scripts/checkout.js';
 
-/** Links, because Node goes by the name of the target, and would refuse a module named .py. */
+/** These are links, because Node goes by the name of the target, and would refuse a module named .py. */
 const COMMANDS = {
   pulsar: 'pulsar.js',
   'pulsar-admin': 'pulsar-admin.js',
@@ -20,6 +20,9 @@ const COMMANDS = {
   'apply-config-from-env.py': 'apply-config-from-env.js',
   geminga: 'dist/cli.js',
 };
+
+/** Each becomes a script in lib/ that runs the command of that name from src/image/. */
+const SCRIPTS = ['pulsar', 'pulsar-admin', 'pulsar-client', 'apply-config-from-env'];
 
 function refuse(message) {
   console.error(message);
@@ -42,12 +45,12 @@ const runtimePackages = Object.entries(readJson('package-lock.json').packages)
 
 for (const folder of ['bin', 'conf', 'data', 'lib']) mkdirSync(join(home, folder), { recursive: true });
 copy('LICENSE', 'LICENSE');
-// A checkout on Windows may have CRLF, with which a script's first line names a program that does not exist.
-for (const folder of ['conf', 'lib']) {
-  for (const name of readdirSync(join(root, 'image', folder))) {
-    const text = readFileSync(join(root, 'image', folder, name), 'utf8');
-    writeFileSync(join(home, folder, name), text.replaceAll('\r\n', '\n'));
-  }
+// A checkout on Windows may have CRLF, which a shell script that edits the file does not expect.
+const clientConf = readFileSync(join(root, 'image/conf/client.conf'), 'utf8');
+writeFileSync(join(home, 'conf/client.conf'), clientConf.replaceAll('\r\n', '\n'));
+for (const name of SCRIPTS) {
+  const call = `import { runCommand } from './dist/image.js';\n\nawait runCommand('${name}');`;
+  writeFileSync(join(home, 'lib', `${name}.js`), `#!/usr/bin/env node\n${call}\n`);
 }
 for (const path of ['package.json', ...built, ...runtimePackages]) copy(path, join('lib', path));
 for (const [path, text] of await confFiles()) writeFileSync(join(home, path), text);

@@ -78,6 +78,7 @@ export async function bundle() {
       splitting: true,
       chunkNames: 'chunks/[name]-[hash]',
     }),
+    build({ ...asModules, entryPoints: { image: 'src/image/commands.ts' } }),
     // On its own, so that it stays one file that a browser can load.
     build({
       ...common,

@@ -16,7 +16,7 @@ function buildLayout(source, directory) {
   const admitted = readFileSync(join(source, '.dockerignore'), 'utf8').match(/(?<=^!).+/gm);
   for (const path of [...admitted, 'dist'])
     cpSync(join(source, path), join(context, path), { recursive: true });
-  for (const folder of ['conf', 'lib']) endLinesAsOnWindows(join(context, 'image', folder));
+  for (const folder of ['image/conf', 'src/image']) endLinesAsOnWindows(join(context, folder));
   symlinkSync(join(source, 'node_modules'), join(context, 'node_modules'));
   const [, script] = /^RUN node (\S+) \/pulsar$/m.exec(readFileSync(join(source, 'Dockerfile'), 'utf8'));
   run(context, process.execPath, [script, home]);

@@ -11,6 +11,7 @@ export function jsonOutput({ level, stdout, stderr }: LogOutputOptions): LogOutp
         { serviceUrl, webServiceUrl, serviceUrlTls, webServiceUrlTls },
         'Geminga is ready',
       ),
+    say: (message) => jsonLogger('info', stdout).info(message),
     fail: (message) => logger.error({}, message),
   };
 }

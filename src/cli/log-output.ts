@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import type { Logger } from '../base/logger.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const satisfies (keyof Logger)[];
@@ -20,6 +21,8 @@ export interface LogOutput {
   readonly logger: Logger;
   /** Goes to standard output at any log level, because scripts wait for it. */
   announce(urls: BrokerUrls): void;
+  /** Adds a line to the announcement. */
+  say(message: string): void;
   /** Says in one line why the process is about to exit. */
   fail(message: string): void;
 }
@@ -28,4 +31,18 @@ export interface LogOutputOptions {
   readonly level: LogLevel;
   readonly stdout: LineSink;
   readonly stderr: LineSink;
+}
+
+/** The event travels on the process, because the image's commands are bundled apart from the command line. */
+const READY = 'geminga:ready';
+const events: EventEmitter = process;
+
+/** The listener runs right after the announcement, when the ports are open. */
+export function onBrokerReady(listener: (output: LogOutput) => void): void {
+  events.once(READY, listener);
+}
+
+export function announceReady(output: LogOutput, urls: BrokerUrls): void {
+  output.announce(urls);
+  events.emit(READY, output);
 }

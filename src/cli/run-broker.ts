@@ -4,7 +4,7 @@ import { type SettingName, settingDefinitions } from '../settings/definitions.js
 import { settingsFromEnvironment } from '../settings/environment.js';
 import { type GivenSetting, logUnusedSettings, resolveSettings } from '../settings/resolve-settings.js';
 import { tuneCollector } from './collector-tuning.js';
-import type { LogLevel, LogOutput } from './log-output.js';
+import { announceReady, type LogLevel, type LogOutput } from './log-output.js';
 import { isLoopback } from './loopback.js';
 import { textOutput } from './text-output.js';
 
@@ -90,7 +90,7 @@ async function serve(
     );
   }
   tuneCollector();
-  if (!stop.isMade) output.announce(broker);
+  if (!stop.isMade) announceReady(output, broker);
   logger.info({ signal: await stop.signal }, 'Stopping');
   await broker.close();
 }

@@ -31,6 +31,7 @@ export function textOutput({ level: threshold, stdout, stderr }: LogOutputOption
       stdout.write(
         `Geminga is ready\n  Clients: ${both(serviceUrl, serviceUrlTls)}\n  Admin:   ${both(webServiceUrl, webServiceUrlTls)}\n`,
       ),
+    say: (message) => stdout.write(`${printable(message)}\n`),
     fail: (message) => stderr.write(`error: ${printable(message)}\n`),
   };
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { fail } from './launch.js';
 
 /** Each switches off a part of Pulsar that Geminga does not have. */
 const ALREADY_OFF = ['-nfw', '--no-functions-worker', '-nss', '--no-stream-storage'];
@@ -7,7 +6,7 @@ const ALREADY_OFF = ['-nfw', '--no-functions-worker', '-nss', '--no-stream-stora
 const CONFIG_FLAGS = ['-c', '--config', '--broker-conf'];
 const ADDRESS_FLAGS = ['-a', '--advertised-address'];
 
-const REFUSALS = [
+const REFUSALS: readonly [RegExp, string][] = [
   [/^--wipe-data$/, 'Empty data/ before the start, or use --in-memory'],
   [/^(-fwc|-rfw|--functions-worker-conf|--run-functions-worker)$/, 'Geminga has no Functions'],
   [
@@ -17,17 +16,20 @@ const REFUSALS = [
 ];
 
 /** Turns the arguments of `pulsar standalone` or `pulsar broker` into Geminga's. Its own flags pass through. */
-export function brokerArguments(command, given) {
-  const files = [];
-  const passed = [];
+export function brokerArguments(command: string, given: readonly string[]): string[] {
+  const files: string[] = [];
+  const passed: string[] = [];
   const remaining = [...given];
-  while (remaining.length > 0) {
-    const argument = remaining.shift();
-    const [flag, attached] = argument.split(/=(.*)/s);
-    const value = () => (attached ?? remaining.shift()) || fail(`${flag} needs a value`);
+  for (let argument = remaining.shift(); argument !== undefined; argument = remaining.shift()) {
+    const [flag = '', attached] = argument.split(/=(.*)/s);
+    const value = (): string => {
+      const text = attached ?? remaining.shift();
+      if (!text) throw new Error(`${flag} needs a value`);
+      return text;
+    };
     const [, reason] = REFUSALS.find(([pattern]) => pattern.test(flag)) ?? [];
-    if (reason) fail(`${flag} is not supported. ${reason}`);
-    else if (CONFIG_FLAGS.includes(flag)) files.push(value());
+    if (reason) throw new Error(`${flag} is not supported. ${reason}`);
+    if (CONFIG_FLAGS.includes(flag)) files.push(value());
     else if (ADDRESS_FLAGS.includes(flag)) passed.push('--set', `advertisedAddress=${value()}`);
     else if (!ALREADY_OFF.includes(argument)) passed.push(argument);
   }
@@ -36,7 +38,7 @@ export function brokerArguments(command, given) {
   return [...configs.flatMap((file) => ['--config', file]), ...passed];
 }
 
-function usualFiles(command) {
+function usualFiles(command: string): string[] {
   const named = process.env[`PULSAR_${command.toUpperCase()}_CONF`];
   return named ? [named] : [`conf/${command}.conf`].filter((file) => existsSync(file));
 }
