@@ -1,5 +1,5 @@
+import { crc32c } from '@node-rs/crc32';
 import { GemingaError, messageOf } from '../base/errors.js';
-import { checksumFrom } from './checksum.js';
 import { type Decoded, message, WireReader, WireWriter } from './codec.js';
 import { keyValue } from './shared-types.js';
 
@@ -104,7 +104,7 @@ function metadataBounds(payload: Buffer): [start: number, end: number] {
 
 /** Checks the payload of a SEND, which is an optional checksum, the metadata's size, the metadata and the body. */
 export function inspectPayload(payload: Buffer): RoutingMetadata {
-  if (hasChecksum(payload) && payload.readUInt32BE(2) !== checksumFrom(payload, CHECKSUM_PREFIX_BYTES)) {
+  if (hasChecksum(payload) && payload.readUInt32BE(2) !== crc32c(payload.subarray(CHECKSUM_PREFIX_BYTES))) {
     throw new GemingaError('checksum-mismatch', 'Checksum failed on the broker');
   }
   return routingOf(payload);
@@ -158,7 +158,7 @@ function joinPayload(metadata: readonly Uint8Array[], body: Buffer): Buffer {
   const payload = Buffer.concat([Buffer.alloc(CHECKSUM_PREFIX_BYTES + 4), ...metadata, body]);
   payload.writeUInt16BE(CHECKSUM_MAGIC, 0);
   payload.writeUInt32BE(payload.length - body.length - CHECKSUM_PREFIX_BYTES - 4, CHECKSUM_PREFIX_BYTES);
-  payload.writeUInt32BE(checksumFrom(payload, CHECKSUM_PREFIX_BYTES), 2);
+  payload.writeUInt32BE(crc32c(payload.subarray(CHECKSUM_PREFIX_BYTES)), 2);
   return payload;
 }
 
