@@ -8,7 +8,7 @@ import { writeDirectories } from './damage-clients.js';
 
 const check = async (directory) => (await runCli(['storage', 'check', directory])).code;
 
-// The steps of "Backing up and restoring" in docs/internals/storage.md.
+// The steps of "Backing up and restoring" in docs/operate/data-directory.md.
 test.each(['stopped', 'crashed'])('a backup of a %s directory restores messages and acks', async (kind) => {
   const { [kind]: data, topics } = await writeDirectories();
   const backup = join(scratchDirectory(), 'backup');
