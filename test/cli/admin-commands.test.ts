@@ -46,6 +46,38 @@ const OTHER_FORMS = [
   'topicPolicies remove-subscription-dispatch-rate orders --subscription s',
 ];
 
+/** What a new broker refuses when the examples run in order, as of a topic that an earlier one deleted. */
+const REFUSALS = {
+  'namespaces set-entry-filters public/default --entry-filters-name jms': 400,
+  'topics set-entry-filters orders --entry-filters-name jms': 400,
+  'topicPolicies set-entry-filters orders --entry-filters-name jms': 400,
+  'topics stats orders': 404,
+  'topics partitioned-stats clicks --per-partition': 404,
+  'topics stats-internal orders': 404,
+  'topics partitioned-stats-internal clicks': 404,
+  'topics info-internal orders': 404,
+  'topics get-backlog-size orders': 404,
+  'topics get-message-by-id orders --ledgerId 1 --entryId 0': 404,
+  'schemas get orders': 404,
+  'schemas get orders --version 0': 404,
+  'topics expire-messages orders -s s --position 1:0': 404,
+  'topics reset-cursor orders -s s --messageId earliest': 404,
+  'topics expire-messages orders --subscription audit --expireTime 0': 409,
+  'topics expire-messages-all-subscriptions orders --expireTime 0': 409,
+  'namespaces set-resource-group public/default --resource-group-name shared': 412,
+  'topics examine-messages orders --initialPosition earliest --messagePosition 1': 412,
+  'topics get-message-id-by-index orders --index 0': 412,
+  'topics set-shadow-topics orders --topics persistent://public/default/mirror': 501,
+  'topicPolicies set-shadow-topics orders --topics persistent://public/default/mirror': 501,
+  'brokers get-internal-config': 501,
+  'broker-stats monitoring-metrics --indent': 501,
+  'broker-stats load-report': 501,
+  'transactions coordinator-stats': 503,
+  'transactions transaction-metadata -m 0 -l 42': 503,
+  'transactions slow-transactions --time 1m': 503,
+  'transactions abort-transaction -m 0 -l 42': 503,
+};
+
 const commands = [];
 for (const [group, definition] of GROUPS) {
   for (const command of await commandsOf(definition)) commands.push({ group, ...command });
@@ -56,14 +88,15 @@ afterEach(() => vi.restoreAllMocks());
 test('every example is a valid command, and together they reach every route', async () => {
   const cli = adminCliOf(await testBroker());
   const send = vi.spyOn(AdminClient.prototype, 'send');
-  const examples = commands.map(({ group, name, example }) => `${group} ${name} ${example}`);
-  const invalid = [];
+  const examples = commands.map(({ group, name, example }) => `${group} ${name} ${example}`.trim());
+  const failures = {};
   for (const line of [...examples, ...OTHER_FORMS]) {
-    const { stderr } = await cli(line.replace('order.json', 'test/schemas/order.json'));
-    // The broker's own refusals, as of a topic that an earlier example deleted, have no such prefix.
-    if (stderr.startsWith('error:')) invalid.push(`${line}: ${stderr}`);
+    const firstCall = send.mock.calls.length;
+    const { code, stderr } = await cli(line.replace('order.json', 'test/schemas/order.json'));
+    const refusal = send.mock.settledResults.slice(firstCall).findLast(({ type }) => type === 'rejected');
+    if (code !== 0 || refusal?.value.status >= 500) failures[line] = refusal?.value.status ?? stderr;
   }
-  expect(invalid).toEqual([]);
+  expect(failures).toEqual(REFUSALS);
 
   const tree = new PathTree(ROUTES);
   const reached = new Set(
