@@ -1,13 +1,17 @@
+import { generateKeyPairSync, randomBytes } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
 import { type Command, InvalidArgumentError } from 'commander';
-import { SECRET_KEY_BYTES } from '../admission/authentication/token-keys.js';
+import { CURVES, SECRET_KEY_BYTES } from '../admission/authentication/token-keys.js';
 import { PUBLIC_KEY_ALGORITHMS } from '../settings/authentication.js';
 import { choice, flag } from './client/flags.js';
-import { createKeyPair, createSecretKey } from './tokens/key-commands.js';
 import { createToken, showToken, validateToken } from './tokens/token-commands.js';
 
 const ALGORITHM = '-a, --signature-algorithm <name>';
 const SECRET_ALGORITHMS = Object.keys(SECRET_KEY_BYTES);
 const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, w: 7 * 86_400, y: 365 * 86_400 } as const;
+
+const OWNER_ONLY = { mode: 0o600 };
+const RSA_BITS: Readonly<Record<string, number>> = { 256: 2048, 384: 3072, 512: 4096 };
 
 const EXAMPLES = `
 A key is given as file:///path, a path, or data:;base64,….
@@ -79,4 +83,33 @@ export function define(command: Command): void {
   takingKey(takingToken(command.command('validate')), 'public')
     .description("Check a token's signature and times.")
     .action(validateToken);
+}
+
+interface SecretKeyFlags {
+  readonly signatureAlgorithm: keyof typeof SECRET_KEY_BYTES;
+  readonly output?: string;
+  readonly base64?: boolean;
+}
+
+interface KeyPairFlags {
+  readonly signatureAlgorithm: string;
+  readonly outputPrivateKey: string;
+  readonly outputPublicKey: string;
+}
+
+async function createSecretKey({ signatureAlgorithm, output, base64 }: SecretKeyFlags): Promise<void> {
+  const key = randomBytes(SECRET_KEY_BYTES[signatureAlgorithm]);
+  const encoded = base64 ? key.toString('base64') : key;
+  if (output === undefined) process.stdout.write(encoded);
+  else await writeFile(output, encoded, OWNER_ONLY);
+}
+
+async function createKeyPair(flags: KeyPairFlags): Promise<void> {
+  const modulusLength = RSA_BITS[flags.signatureAlgorithm.slice(2)] as number;
+  const namedCurve = CURVES[flags.signatureAlgorithm as keyof typeof CURVES];
+  const { privateKey, publicKey } = namedCurve
+    ? generateKeyPairSync('ec', { namedCurve })
+    : generateKeyPairSync('rsa', { modulusLength });
+  await writeFile(flags.outputPrivateKey, privateKey.export({ format: 'der', type: 'pkcs8' }), OWNER_ONLY);
+  await writeFile(flags.outputPublicKey, publicKey.export({ format: 'der', type: 'spki' }));
 }

@@ -9,11 +9,10 @@ import type { ClusterAddress } from './plan/plan.js';
 export interface ClusterOptions {
   readonly credentials?: Credentials | undefined;
   readonly tls?: ConnectionOptions | undefined;
-  /** How long a failing admin request is tried again. */
-  readonly retryForMs?: number | undefined;
 }
 
-const DEFAULT_RETRY_FOR_MS = 30_000;
+/** It counts from the first failure, so that a request that timed out is tried again too. */
+const RETRY_FOR_MS = 30_000;
 const REQUEST_TIMEOUT_MS = 60_000;
 const FIRST_BACK_OFF_MS = 100;
 const MAX_BACK_OFF_MS = 4_000;
@@ -60,7 +59,7 @@ export class RetryingAdmin extends AdminClient {
         return response;
       } catch (error) {
         this.#hasAnswered ||= error instanceof AdminError;
-        deadline ??= performance.now() + (this.#options.retryForMs ?? DEFAULT_RETRY_FOR_MS);
+        deadline ??= performance.now() + RETRY_FOR_MS;
         const backOffMs = Math.min(FIRST_BACK_OFF_MS * 2 ** (attempt - 1), MAX_BACK_OFF_MS);
         if (!this.#isTransient(error, attempt) || performance.now() + backOffMs > deadline)
           throw withRequest(error, request);

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readPlan } from '../../src/migrate/plan/index.js';
+import { readPlan } from '../../src/migrate/plan/read-plan.js';
 import { runCli } from '../support/run-cli.js';
 import { scratchDirectory, testBroker } from '../support/test-broker.js';
 import { mockPulsar } from './mock-pulsar.js';

@@ -6,7 +6,7 @@ import { EntryConsumer } from '../../src/client/entry-consumer.js';
 import { EntryProducer } from '../../src/client/entry-producer.js';
 import { WireClient } from '../../src/client/wire-client.js';
 import { startBroker } from '../../src/index.js';
-import { formatPlan } from '../../src/migrate/plan/index.js';
+import { formatPlan } from '../../src/migrate/plan/format-plan.js';
 import { decodePayload } from '../../src/protocol/message-payload.js';
 import { adminOf } from '../support/admin.js';
 import { runCli } from '../support/run-cli.js';

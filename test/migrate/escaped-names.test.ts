@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { Cluster } from '../../src/migrate/cluster.js';
-import { copySchemas, finishTarget, prepareTarget } from '../../src/migrate/copy/metadata.js';
+import { copySchemas } from '../../src/migrate/copy/metadata-schemas.js';
+import { finishTarget, prepareTarget } from '../../src/migrate/copy/metadata-target.js';
 import { restBroker } from '../rest/rest-broker.js';
 import { mockPulsar } from './mock-pulsar.js';
 

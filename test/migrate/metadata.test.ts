@@ -2,14 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Cluster } from '../../src/migrate/cluster.js';
-import {
-  copySchemas,
-  exportSchemas,
-  finishTarget,
-  inspectPlan,
-  prepareTarget,
-  sharesSchema,
-} from '../../src/migrate/copy/metadata.js';
+import { inspectPlan } from '../../src/migrate/copy/metadata-inspect.js';
+import { copySchemas, exportSchemas, sharesSchema } from '../../src/migrate/copy/metadata-schemas.js';
+import { finishTarget, prepareTarget } from '../../src/migrate/copy/metadata-target.js';
 import { scratchDirectory, testBroker } from '../support/test-broker.js';
 import { mockPulsar } from './mock-pulsar.js';
 

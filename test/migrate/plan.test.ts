@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { namespaceAdminPath, schemaAdminPath, topicAdminPath } from '../../src/migrate/paths.js';
-import { formatPlan, parsePlan, readPlan } from '../../src/migrate/plan/index.js';
+import { formatPlan } from '../../src/migrate/plan/format-plan.js';
+import { parsePlan, readPlan } from '../../src/migrate/plan/read-plan.js';
 import { scratchDirectory } from '../support/test-broker.js';
 
 const TEXT = `format: 1

@@ -1,15 +1,20 @@
-import { ADMIN_PATH, segment, topicPath } from '../../client/admin-paths.js';
+import type { AdminRequest } from '../../client/admin-client.js';
+import { parseExactJson } from '../../client/admin-json.js';
+import { ADMIN_PATH, namespacePath, segment, topicPath } from '../../client/admin-paths.js';
+import type { NamespaceName } from '../../naming/namespace-name.js';
+import type { TopicName } from '../../naming/topic-name.js';
 import { type CommandForm, nounsOf } from '../../policy/command-form.js';
-import { type Level, type Policy, type PolicyRoute, routesOf } from '../../policy/policy.js';
+import { type Endpoint, type Level, type Policy, type PolicyRoute, routesOf } from '../../policy/policy.js';
 import { POLICIES, policyNamed } from '../../policy/policy-table.js';
 import { QUOTA_TYPES } from '../../policy/rows/backlog.js';
 import { type AdminCommand, command, del, get, type Params } from './command.js';
 import type { PolicyGroup } from './groups.js';
+import { javaText, type Output } from './output.js';
 import { flag, namespace, required, toggle, topic, withDefault } from './params.js';
 import { valueFrom, valueParams } from './policy-flags.js';
-import { printPolicy } from './policy-output.js';
-import { policyRequest, type Target } from './policy-requests.js';
 import { name, oneOf } from './values.js';
+
+const MINUTE_MS = 60_000;
 
 type Action = PolicyRoute['action'];
 type Row = Policy & { readonly cli: CommandForm };
@@ -122,4 +127,56 @@ export function policyCommands(group: PolicyGroup): readonly AdminCommand[] {
   if (group === 'namespaces') return [...tableCommands('namespace'), antiAffinityNamespaces];
   if (group === 'topicPolicies') return [...tableCommands('topic'), deleteAll];
   return [...tableCommands('topic'), deduplicationSwitch('enable'), deduplicationSwitch('disable')];
+}
+
+/** These parameters pick the policy, and the namespace or topic that it belongs to. */
+interface Target {
+  readonly namespace?: NamespaceName;
+  readonly topic?: TopicName;
+  readonly subscription?: string;
+  readonly quotaType?: string;
+  readonly applied?: boolean;
+  readonly isGlobal?: boolean;
+}
+
+function policyRequest(
+  policy: Policy,
+  level: Level,
+  action: PolicyRoute['action'],
+  target: Target,
+  value?: unknown,
+): AdminRequest {
+  const endpoint = policy[level] as Endpoint;
+  const { method, path } = routesOf(endpoint).find((route) => route.action === action) as PolicyRoute;
+  const parent = target.topic ? topicPath(target.topic) : namespacePath(target.namespace as NamespaceName);
+  const child = path.replace(/\{\w+\}/, (variable) =>
+    segment(variable === '{subscription}' ? (target.subscription ?? '') : String(value)),
+  );
+  const query = {
+    backlogQuotaType: target.quotaType,
+    applied: target.applied || undefined,
+    isGlobal: target.isGlobal || undefined,
+  };
+  const request = { method, path: `${parent}/${child}`, query };
+  const { valueIn } = endpoint;
+  if (action !== 'set') return request;
+  if (valueIn === undefined) return { ...request, body: value };
+  if (valueIn === 'text') return { ...request, text: String(value) };
+  if (valueIn === 'call' || 'segment' in valueIn) return request;
+  return { ...request, query: { ...query, [valueIn.query]: String(value) } };
+}
+
+/** Scripts parse this output, so it keeps each of the forms that `pulsar-admin` prints. */
+function printPolicy(out: Output, { print, label }: CommandForm, body: string): void {
+  if (label !== undefined) out.line(`${label}: ${body || 'null'}`);
+  else if (print === 'quotas')
+    out.pairs(parseExactJson(body || '{}') as object, (quota) => javaText(quota, 'BacklogQuotaImpl'));
+  else if (print === 'minutes') {
+    out.line(
+      body === ''
+        ? 'Unset for namespace. Defaulting to broker setting.'
+        : `${Math.trunc(Number(body) / MINUTE_MS)} minute(s)`,
+    );
+  } else if (print === 'upper-case') out.answer('text', body.toUpperCase());
+  else out.answer(print ?? 'json', body);
 }

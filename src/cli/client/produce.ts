@@ -1,10 +1,17 @@
-import type { Command } from 'commander';
+import { createReadStream, existsSync } from 'node:fs';
+import { type Command, InvalidArgumentError } from 'commander';
+import { readFailureOf } from '../../base/read-file.js';
+import { MAX_CHUNKED_BYTES } from '../../client/chunk-assembler.js';
 import { Producer } from '../../client/producer.js';
 import { parseTopicName } from '../../naming/index.js';
+import type { KeyValue } from '../../protocol/shared-types.js';
 import { flag, rateFlag, repeated, unsupported, wholeNumber } from './flags.js';
-import { parseProperties, readMessageFiles, splitMessages } from './message-input.js';
+import { compilePattern } from './pattern.js';
 import { rateLimit } from './rate-limit.js';
 import { withClient } from './session.js';
+
+/** As patterns, `.` and `|` would split at every character, which nobody means. */
+const LITERAL_SEPARATOR = /^([.|]|[^\\^$.|?*+()[\]{}]+)$/;
 
 interface ProduceFlags {
   readonly messages?: readonly string[];
@@ -13,7 +20,7 @@ interface ProduceFlags {
   readonly numProduce: number;
   readonly rate: number;
   readonly key?: string;
-  readonly properties?: ReturnType<typeof parseProperties>;
+  readonly properties?: KeyValue[];
   readonly chunking?: boolean;
   readonly disableReplication?: boolean;
 }
@@ -85,4 +92,48 @@ async function produce(topic: string, flags: ProduceFlags, command: Command): Pr
       await producer.close();
     }
   });
+}
+
+/** Splits as pulsar-client does: the separator is a pattern, and empty messages at the end are dropped. */
+async function splitMessages(texts: readonly string[], separator: string): Promise<Buffer[]> {
+  const isPattern = separator !== '' && !LITERAL_SEPARATOR.test(separator);
+  const pattern = isPattern ? await compilePattern(separator, 'separator') : undefined;
+  return texts.flatMap((text) => {
+    if (separator === '' || text === '') return Buffer.from(text);
+    const parts: string[] = pattern ? pattern.split(text) : text.split(separator);
+    while (parts.at(-1) === '') parts.pop();
+    return parts.map((part) => Buffer.from(part));
+  });
+}
+
+/** Every file is read before anything is sent, so that a wrong path sends nothing. */
+async function readMessageFiles(lists: readonly string[]): Promise<Buffer[]> {
+  const values: Buffer[] = [];
+  let totalBytes = 0;
+  for (const path of lists.flatMap((list) => (existsSync(list) ? list : list.split(',')))) {
+    const parts: Buffer[] = [];
+    try {
+      // The bytes are counted as they come, because a pipe has no size to ask for.
+      for await (const part of createReadStream(path) as AsyncIterable<Buffer>) {
+        totalBytes += part.length;
+        if (totalBytes > MAX_CHUNKED_BYTES) throw new Error('the files are over 256 MiB together');
+        parts.push(part);
+      }
+    } catch (error) {
+      throw new Error(`Cannot read the file '${path}': ${readFailureOf(error)}`, { cause: error });
+    }
+    values.push(Buffer.concat(parts));
+  }
+  return values;
+}
+
+/** A comma begins a new pair only where a `key=` follows it, so a value may be a list. */
+function parseProperties(given: string, earlier: readonly KeyValue[] = []): KeyValue[] {
+  const properties = new Map(earlier.map(({ key, value }) => [key, value]));
+  for (const pair of given.split(/,(?=[^,=]+=)/)) {
+    const equals = pair.indexOf('=');
+    if (equals < 1) throw new InvalidArgumentError('Expected key=value pairs, such as k1=v1,k2=v2.');
+    properties.set(pair.slice(0, equals), pair.slice(equals + 1));
+  }
+  return Array.from(properties, ([key, value]) => ({ key, value }));
 }

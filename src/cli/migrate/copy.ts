@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type CopyOutcome, copyPlan } from '../../migrate/copy/copy-plan.js';
-import { readPlan } from '../../migrate/plan/index.js';
+import { readPlan } from '../../migrate/plan/read-plan.js';
 import { wholeNumber } from '../client/flags.js';
 import { formatSize, ProgressDisplay } from './copy-progress.js';
 import { addSideFlags, openSides, type SideFlags } from './sides.js';

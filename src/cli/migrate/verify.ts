@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { messageOf } from '../../base/errors.js';
 import { journalDirectoryOf } from '../../migrate/copy/journal.js';
-import { readPlan } from '../../migrate/plan/index.js';
+import { readPlan } from '../../migrate/plan/read-plan.js';
 import type { Verdict } from '../../migrate/verify/verify-partition.js';
 import { verifyPlan } from '../../migrate/verify/verify-plan.js';
 import { wholeNumber } from '../client/flags.js';

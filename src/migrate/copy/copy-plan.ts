@@ -6,13 +6,17 @@ import type { Plan, TopicPlan } from '../plan/plan.js';
 import { bytesAfter } from './backlog-size.js';
 import { copierNameOf, release } from './holds.js';
 import { journalDirectoryOf } from './journal.js';
-import { exportSchemas, finishTarget, inspectPlan, prepareTarget, sharesSchema } from './metadata.js';
+import { inspectPlan } from './metadata-inspect.js';
+import { exportSchemas, sharesSchema } from './metadata-schemas.js';
+import { finishTarget, prepareTarget } from './metadata-target.js';
 import { type Clusters, partitionsOf, storedTopicsOf } from './partition.js';
 import { type CopyContext, PartitionCopier } from './partition-copier.js';
-import { byteRateLimit } from './rate-limit.js';
 import { retrying } from './retrying.js';
 import { SchemaVersions } from './schema-versions.js';
 import { carrySubscriptions } from './subscriptions.js';
+
+/** Timers run late, so the rate limit lets a copy make up for this much unused time. */
+const RATE_SLACK_MS = 100;
 
 /** Of this run alone. */
 export interface CopyProgress {
@@ -167,4 +171,15 @@ function refuseIfAny(blockers: readonly string[], warn: (text: string) => void):
   if (blockers.length === 0) return;
   for (const blocker of blockers.slice(1)) warn(blocker);
   throw new Error(`${blockers[0]?.replace(/\.$/, '')}. Nothing was written`);
+}
+
+/** All partitions share one limit, so each send first waits for the bytes that any of them sent earlier. */
+function byteRateLimit(bytesPerSecond: number, signal?: AbortSignal): (bytes: number) => Promise<void> {
+  let freeAt = performance.now();
+  return async (bytes) => {
+    const now = performance.now();
+    const startAt = Math.max(freeAt, now - RATE_SLACK_MS);
+    freeAt = startAt + (bytes / bytesPerSecond) * 1000;
+    if (startAt > now) await sleep(startAt - now, undefined, { signal }).catch(() => {});
+  };
 }

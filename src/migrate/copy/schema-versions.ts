@@ -1,6 +1,6 @@
 import { SerialQueue } from '../../base/serial-queue.js';
 import type { TopicPlan } from '../plan/plan.js';
-import { copySchemas } from './metadata.js';
+import { copySchemas } from './metadata-schemas.js';
 import type { Clusters } from './partition.js';
 
 const VERSION_BYTES = 8;

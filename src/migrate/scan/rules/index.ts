@@ -1,14 +1,9 @@
 import type { Rule } from '../diagnostic.js';
-import { ambiguousTopic } from './ambiguous-topic.js';
-import { builtName } from './built-name.js';
+import { possibleName, v1Setting } from './bare-names.js';
 import { collision } from './collision.js';
-import { possibleName } from './possible-name.js';
-import { slashInName } from './slash-in-name.js';
-import { strictName } from './strict-name.js';
+import { ambiguousTopic, builtName, slashInName, strictName, v1Topic } from './topic-names.js';
 import { v1Command } from './v1-command.js';
 import { v1Path } from './v1-path.js';
-import { v1Setting } from './v1-setting.js';
-import { v1Topic } from './v1-topic.js';
 
 /** Where two rules search out the same text, the earlier one reports it. */
 export const RULES: readonly Rule[] = [

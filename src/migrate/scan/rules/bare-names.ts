@@ -2,10 +2,27 @@ import { bareNameDiagnostic } from '../bare-name.js';
 import type { Rule } from '../diagnostic.js';
 import { hasKnownCluster, readSegments } from '../segments.js';
 
+const SETTING_KEY = /pulsarFunctionsNamespace["']?[^\S\r\n]{0,100}[:=][^\S\r\n]{0,100}["']?/g;
+
 const TENANT = /(?:\$\{\w{1,100}\}|\$?\w[\w.-]{0,255})$/;
 const TELLING_KEY = /(?:(?:\b|_)ns|namespace|topic)[\w-]{0,20}["']?\s{0,40}[:=( ]\s{0,40}["']?$/i;
 const VALUE_START = /(?:["'=]|[:-]\s{1,40})$/;
 const LOOK_BACK = 400;
+
+export const v1Setting: Rule = {
+  code: 'v1-setting',
+  summary: 'A V1 namespace as the value of `pulsarFunctionsNamespace`',
+  example: 'pulsarFunctionsNamespace: acme/global/functions',
+  fix: 'Drops a known cluster',
+  *search({ text, clusters }) {
+    for (const match of text.matchAll(SETTING_KEY)) {
+      const offset = match.index + match[0].length;
+      const { segments } = readSegments(text, offset, '/');
+      if (segments.length === 3 && !segments.includes(''))
+        yield bareNameDiagnostic(offset, segments, clusters, true);
+    }
+  },
+};
 
 export const possibleName: Rule = {
   code: 'possible-name',

@@ -1,0 +1,92 @@
+import {
+  baseTopicOf,
+  isDeadLetterName,
+  NameError,
+  parseTopicName,
+  strictNameProblem,
+} from '../../../naming/index.js';
+import type { Rule } from '../diagnostic.js';
+import { clusterAdvice } from '../segments.js';
+
+export const v1Topic: Rule = {
+  code: 'v1-topic',
+  summary: 'A topic name or pattern whose second segment is a known cluster',
+  example: 'persistent://acme/global/shop/orders',
+  fix: 'Drops the cluster',
+  judgeName({ reading, place, segments, withoutCluster }) {
+    if (reading !== 'v1') return undefined;
+    const message = `This is a V1 topic name.${clusterAdvice(segments, true)}`;
+    return { ...place, message, replacement: withoutCluster, fixable: true };
+  },
+};
+
+export const ambiguousTopic: Rule = {
+  code: 'ambiguous-topic',
+  summary: 'Four segments, and the second is no known cluster: a V1 name, or a slash in a local name',
+  example: 'persistent://acme/east/shop/orders',
+  fix: 'Nothing, until `--cluster` names it',
+  judgeName({ reading, place, domain, segments, withoutCluster }) {
+    if (reading !== 'ambiguous') return undefined;
+    const renamed = `${domain}://${segments.slice(0, 3).join('/')}-${segments[3]}`;
+    const message =
+      `This is a V1 topic name, or has a slash in its local name.${clusterAdvice(segments, false)} ` +
+      `Otherwise rename the topic, such as to '${renamed}'.`;
+    return { ...place, message, replacement: withoutCluster };
+  },
+};
+
+export const slashInName: Rule = {
+  code: 'slash-in-name',
+  summary: 'A local name with a slash, which V2 refuses',
+  example: 'persistent://public/default/orders/eu',
+  fix: 'Nothing: the topic needs a new name',
+  judgeName({ reading, place, domain, segments }) {
+    if (reading !== 'slash') return undefined;
+    const kept = place.v1Namespace ? segments.toSpliced(1, 1) : segments;
+    const renamed = `${domain}://${kept.slice(0, 2).join('/')}/${kept.slice(2).join('-')}`;
+    const cluster = place.v1Namespace ? ` That spelling takes '${segments[1]}' for a cluster.` : '';
+    return {
+      ...place,
+      message: `A local name cannot contain '/': rename the topic, such as to '${renamed}'.${cluster}`,
+    };
+  },
+};
+
+export const builtName: Rule = {
+  code: 'built-name',
+  summary: 'A name with a cluster segment that the program puts together',
+  example: 'persistent://%s/%s/%s/%s',
+  fix: 'Nothing: the code must change',
+  judgeName({ reading, place, withoutCluster }) {
+    if (reading !== 'built') return undefined;
+    const message =
+      'This builds what looks like a V1 topic name. Drop the cluster segment by hand, with any argument that fills it.';
+    return { ...place, message, replacement: withoutCluster };
+  },
+};
+
+export const strictName: Rule = {
+  code: 'strict-name',
+  summary: 'A name that `strictTopicNameEnabled` would refuse to create (PIP-242)',
+  example: 'persistent://acme/shop/orders-partition-eu',
+  fix: 'Nothing: the topic needs a new name',
+  judgeName({ reading, place: { offset, found, topic } }) {
+    if (topic === undefined || (reading !== 'v1' && reading !== 'v2')) return undefined;
+    const problem = problemOf(reading === 'v1' ? topic.split('/').toSpliced(3, 1).join('/') : topic);
+    return problem && { offset, found, topic, message: problem.message };
+  },
+};
+
+/** Brokers and clients make partitions and their dead-letter topics, so that part of a name is not held against it. */
+function problemOf(fullName: string): NameError | undefined {
+  try {
+    const topic = parseTopicName(fullName);
+    const judged = isDeadLetterName(topic)
+      ? parseTopicName(fullName.replace(/-partition-\d+-/, '-'))
+      : baseTopicOf(topic);
+    return strictNameProblem(judged, 'plain') && strictNameProblem(topic, 'plain');
+  } catch (error) {
+    if (error instanceof NameError) return error;
+    throw error;
+  }
+}
