@@ -41,9 +41,12 @@ test.each([
   ['CRLF, marks and Ctrl+Z', '\ufeffé\r\n\ufeffb \r\n\x1a'],
   ['UTF-16LE', Buffer.from('\ufeffé\r\nb ', 'utf16le')],
   ['UTF-16BE with no mark', Buffer.from('é\nb ', 'utf16le').swap16()],
-  ['Windows-1252', Buffer.from('é\rb ', 'latin1')],
 ])('reads names from standard input, untrimmed: %s', async (_, stdin) => {
   expect(await namesIn(stdin)).toEqual(['é', 'b ']);
+});
+
+test('takes a name that really holds the replacement character', async () => {
+  expect(await namesIn('a\ufffd')).toEqual(['a\ufffd']);
 });
 
 test('takes an empty input, as from an empty namespace', async () => {
@@ -60,6 +63,7 @@ test('keeps control characters from the terminal, and JSON exact', async () => {
 
 test.each([
   ['not text', [], () => 'ab\0c'],
+  ['line 2 is not valid UTF-8', [], () => Buffer.from('b\ré', 'latin1')],
   ['odd length', [], () => Buffer.from([0xff, 0xfe, 0x61])],
   ['over 16 MiB', [], () => Buffer.alloc(16 * 1024 * 1024 + 1, 'a')],
   ['over 200000 names', [], () => 'a\n'.repeat(200_001)],

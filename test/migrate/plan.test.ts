@@ -39,12 +39,18 @@ test.each([
   ['UTF-16LE', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
   ['UTF-16BE', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
   ['tabs and no-break spaces', Buffer.from(TEXT.replaceAll('  ', '\t').replace('id: ', 'id:\u00a0'))],
-  ['Latin-1', Buffer.from(TEXT, 'latin1')],
+  ['a comment in Latin-1', Buffer.concat([Buffer.from(TEXT), Buffer.from('# é', 'latin1')])],
   ['more spacing', Buffer.from(TEXT.replaceAll('\n', '  \n\n').replaceAll(': ', ':   '))],
 ])('a plan saved with %s reads the same', async (_, bytes) => {
   const path = join(scratchDirectory(), 'plan.yaml');
   writeFileSync(path, bytes);
   expect(await readPlan(path)).toEqual(PLAN);
+});
+
+test('a name in Latin-1 is refused, with its line', async () => {
+  const path = join(scratchDirectory(), 'plan.yaml');
+  writeFileSync(path, TEXT, 'latin1');
+  await expect(readPlan(path)).rejects.toThrow(/line 9 is not valid UTF-8/);
 });
 
 test.each([

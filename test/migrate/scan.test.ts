@@ -206,16 +206,36 @@ describe('files', () => {
     ['UTF-16BE', (text) => utf16(`\ufeff${text}`).swap16()],
     ['UTF-16LE with no mark', utf16],
     ['UTF-16BE with no mark', (text) => utf16(text).swap16()],
-  ])('%s keeps its bytes, line ends and mode', async (_, encode) => {
+  ])('%s keeps its bytes, line ends and mode', async (encoding, encode) => {
     const textWith = (name) => `é ${name}\r\n\r${name}\n\t${name}`;
     const { root, at, json } = tree({ a: encode(textWith(V1)) });
     chmodSync(at('a'), 0o751);
     const { mode } = statSync(at('a'));
     const { findings } = await json('--fix', root);
     expect(findings.map(({ line, column }) => `${line}:${column}`)).toEqual(['1:3', '3:1', '4:2']);
-    expect(findings[0].source).toBe(`é ${V1}`);
+    expect(findings[0].source).toBe(`${encoding === 'Latin-1' ? '\ufffd' : 'é'} ${V1}`);
     expect(readFileSync(at('a'))).toEqual(encode(textWith(V2)));
     expect([statSync(at('a')).mode, readdirSync(root)]).toEqual([mode, ['a']]);
+  });
+
+  test('a fix keeps any bytes around it', () => {
+    const { root, at } = tree({ a: '' });
+    const noise = fc.uint8Array({ min: 1, maxLength: 40 });
+    const property = fc.property(noise, noise, (head, tail) => {
+      const bytesWith = (name) => Buffer.concat([Buffer.from('# '), head, Buffer.from(`\n${name}\n`), tail]);
+      writeFileSync(at('a'), bytesWith(V1));
+      rewriteFiles(scan([root], ['c']), { write: true });
+      expect(readFileSync(at('a'))).toEqual(bytesWith(V2));
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
+  test.each(['"', ''])('a name in Latin-1 between %j is refused, and the others are fixed', async (quote) => {
+    const bytesWith = (name) => Buffer.from(`${name}\n${quote}${V1}éa${quote}`, 'latin1');
+    const { root, at, json } = tree({ a: bytesWith(V1) });
+    const { code, stderr } = await json('--fix', root);
+    expect([code, stderr]).toEqual([2, expect.stringContaining('line 2 is not valid UTF-8')]);
+    expect(readFileSync(at('a'))).toEqual(bytesWith(V2));
   });
 
   test('ignored and binary files are skipped', async () => {

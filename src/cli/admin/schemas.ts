@@ -1,6 +1,7 @@
 import { parseCommentedJson } from '../../base/commented-json.js';
 import { messageOf } from '../../base/errors.js';
 import { readFileUpTo } from '../../base/read-file.js';
+import { decodeText } from '../../base/text-encoding.js';
 import { ADMIN_PATH, namespaceSegments, segment } from '../../client/admin-paths.js';
 import type { TopicName } from '../../naming/topic-name.js';
 import { type AdminCommand, command, del, get, post } from './command.js';
@@ -27,7 +28,7 @@ function pathOf(topic: TopicName, rest: string): string {
 
 async function readPayload(path: string): Promise<unknown> {
   try {
-    return JSON.parse((await readFileUpTo(path, MAX_FILE_MIB)).toString());
+    return JSON.parse(decodeText(await readFileUpTo(path, MAX_FILE_MIB)));
   } catch (error) {
     throw new UsageError(`cannot read the schema file '${path}': ${messageOf(error)}`);
   }

@@ -1,5 +1,6 @@
 import { messageOf } from '../../base/errors.js';
 import { readFileUpTo } from '../../base/read-file.js';
+import { decodeText } from '../../base/text-encoding.js';
 import { type AdminClient, AdminError } from '../../client/admin-client.js';
 import { topicPath } from '../../client/admin-paths.js';
 import { parseTopicName, type TopicName } from '../../naming/topic-name.js';
@@ -13,11 +14,11 @@ const MAX_LIST_MIB = 64;
 export async function topicsInFile(path: string): Promise<TopicName[]> {
   let text: string;
   try {
-    text = (await readFileUpTo(path, MAX_LIST_MIB)).toString();
+    text = decodeText(await readFileUpTo(path, MAX_LIST_MIB));
   } catch (error) {
     throw new Error(`Cannot read the list of topics '${path}': ${messageOf(error)}`);
   }
-  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
+  const lines = text.split(/\r?\n/);
   return lines.filter((line) => line.trim() !== '').map((line) => parseTopicName(line));
 }
 

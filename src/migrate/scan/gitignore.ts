@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { decode } from './encoding.js';
+import { decodeLoosely } from '../../base/text-encoding.js';
 
 /** One ignore file, seen from a folder at or below its own. */
 export interface Layer {
@@ -14,7 +14,7 @@ const OPTIONS = { ignorecase: false, allowRelativePaths: true };
 
 /** The nearest file comes first. */
 export function withIgnoreFile(layers: readonly Layer[], path: string): readonly Layer[] {
-  return [{ rules: ignore(OPTIONS).add(decode(readFileSync(path)).text), prefix: '' }, ...layers];
+  return [{ rules: ignore(OPTIONS).add(decodeLoosely(readFileSync(path))), prefix: '' }, ...layers];
 }
 
 export function isIgnored(layers: readonly Layer[], name: string): boolean {

@@ -1,8 +1,11 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
-import { kindOf } from './encoding.js';
+import { decodeLoosely } from '../../base/text-encoding.js';
 
 const MAX_FILE_MIB = 256;
 const BLOCK_BYTES = 512;
+/** Git looks as far to tell a binary file. */
+const SNIFFED_BYTES = 8000;
+const UTF32_MARK = /^(\xff\xfe\0\0|\0\0\xfe\xff)/;
 const reused = Buffer.allocUnsafe(256 * 1024);
 
 /** The bytes of a text file that may hold a finding. They are good until the next call. */
@@ -21,9 +24,8 @@ export function readCandidate(path: string, prefilter: (text: string) => boolean
     if (length < reused.length && !head.includes('\0')) {
       return prefilter(head) ? reused.subarray(0, length) : undefined;
     }
-    const kind = kindOf(reused, length);
-    if (kind === 'binary') return undefined;
-    if (kind === 'utf32') throw new Error('UTF-32 is not supported. Save it as UTF-8.');
+    if (UTF32_MARK.test(head)) throw new Error('UTF-32 is not supported. Save it as UTF-8.');
+    if (decodeLoosely(reused.subarray(0, Math.min(length, SNIFFED_BYTES))).includes('\0')) return undefined;
     if (length < reused.length) return reused.subarray(0, length);
     if (fstatSync(descriptor).size > MAX_FILE_MIB * 2 ** 20)
       throw new Error(`It is over ${MAX_FILE_MIB} MiB.`);

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { hasCode, messageOf } from '../../base/errors.js';
+import { decodeLoosely, hasLostBytes, wrongEncodingAt } from '../../base/text-encoding.js';
 import type { Failure, Finding, Report } from './diagnostic.js';
-import { decode } from './encoding.js';
 import { readCandidate } from './read-candidate.js';
 import { markCollisions } from './rules/collision.js';
 import { prefilterFor } from './rules/index.js';
@@ -29,13 +29,21 @@ export function scan(paths: readonly string[], givenClusters: readonly string[])
     try {
       const bytes = readCandidate(path, prefilter);
       filesScanned++;
-      const found = bytes ? scanText(path, decode(bytes).text, clusters) : [];
+      if (!bytes) return;
+      const text = decodeLoosely(bytes);
+      const found = scanText(path, text, clusters);
       if (found.length === 0) return;
       // Two of the given paths may lead to one file.
       const realPath = realpathSync.native(path);
       if (reported.has(realPath)) return;
       reported.add(realPath);
-      for (const finding of found) checkFindingCount(findings.push(finding));
+      const isLossy = hasLostBytes(text, bytes);
+      const unreadLines = new Set<number>();
+      for (const finding of found) {
+        if (isLossy && finding.found.includes('\ufffd')) unreadLines.add(finding.line);
+        else checkFindingCount(findings.push(finding));
+      }
+      for (const line of unreadLines) fail(path, wrongEncodingAt(line));
     } catch (error) {
       fail(path, error);
     }

@@ -5,7 +5,8 @@ const MAX_PIECES = 1024;
 
 const CONCATENATION = String.raw`["'][ \t]{0,8}\+[^"'\r\n;]{1,100}\+[ \t]{0,8}["']`;
 const PLACEHOLDER = String.raw`\{\{[^{}\r\n]{1,100}\}\}|[$#]?\{[^{}\r\n"]{0,100}\}|[$%]\([^()\r\n]{1,100}\)|<[\w-]{1,100}>`;
-const CHARACTER = String.raw`[\p{L}\p{N}\p{M}_=:.*+$@~!^%-]`;
+/** U+FFFD may stand for a letter of another encoding, so a name is not cut short at it. */
+const CHARACTER = String.raw`[\p{L}\p{N}\p{M}\ufffd_=:.*+$@~!^%-]`;
 const segmentOf = (character: string): RegExp =>
   new RegExp(`(?:${CONCATENATION}|${PLACEHOLDER}|${character}){0,${MAX_PIECES}}`, 'uy');
 const PLAIN_SEGMENT = segmentOf(CHARACTER);

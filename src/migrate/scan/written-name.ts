@@ -23,7 +23,7 @@ export interface WrittenName {
 /** Plain, escaped as in JSON, and percent-encoded. */
 const DOMAIN = /persistent(?::|%3[Aa])(\/|\\\/|%2[Ff])\1/g;
 /** One more word is part of a quoted name. Several are a sentence. */
-const LAST_WORD = / [\p{L}\p{N}_.-]{1,100}(?=(["']))/uy;
+const LAST_WORD = / [\p{L}\p{N}\ufffd_.-]{1,100}(?=(["']))/uy;
 
 export function* namesIn({ text, clusters }: Source): Iterable<WrittenName> {
   for (const match of text.matchAll(DOMAIN)) {
