@@ -11,13 +11,13 @@ import type { BrokerAddress, BrokerUrls } from '../cluster/member.js';
 import type { Settings } from '../settings/definitions.js';
 import { dynamicSettingNames, LiveSettings } from '../settings/live-settings.js';
 import type { Storage } from '../storage/contract.js';
-import { CatalogFollower } from './following/catalog-follower.js';
-import { Housekeeping } from './housekeeping.js';
-import { LoadedTopics } from './loaded-topics.js';
-import { followMembership } from './membership.js';
-import { Tasks } from './tasks/tasks.js';
-import { TopicOperations } from './topic-operations.js';
+import { Tasks } from './operations/tasks.js';
+import { TopicOperations } from './operations/topic-operations.js';
+import { CatalogFollower } from './topics/catalog-follower.js';
+import { LoadedPartitions } from './topics/loaded-partitions.js';
+import { followMembership } from './topics/membership.js';
 import { TransactionService } from './transactions/transaction-service.js';
+import { Housekeeping } from './upkeep/housekeeping.js';
 
 /** All that the doors use. */
 export class Broker {
@@ -25,7 +25,7 @@ export class Broker {
   readonly settings: LiveSettings;
   readonly catalog: Catalog;
   readonly admission: Admission;
-  readonly loaded: LoadedTopics;
+  readonly loaded: LoadedPartitions;
   readonly topics: TopicOperations;
   readonly tasks: Tasks;
   readonly transactions: TransactionService;
@@ -73,7 +73,7 @@ export class Broker {
     this.catalog = catalog;
     this.cluster = cluster;
     this.sockets = new SocketBudget(settings.current.maxSocketBufferSizeInMB * 1024 * 1024);
-    this.loaded = new LoadedTopics(storage, catalog, settings, logger, cluster);
+    this.loaded = new LoadedPartitions(storage, catalog, settings, logger, cluster);
     this.tasks = new Tasks(this);
     this.topics = new TopicOperations(this);
     this.transactions = new TransactionService(storage, this);
@@ -92,7 +92,7 @@ export class Broker {
         loadedTopics: () => this.loaded.all(),
       }),
     );
-    if (cluster) followMembership(this, cluster);
+    if (cluster) followMembership(this.loaded, catalog, cluster);
   }
 
   get address(): BrokerAddress {

@@ -21,7 +21,7 @@ import { countAddedTopics, countRemovedTopics } from './topic-count.js';
 const READS_AT_ONCE = 256;
 
 /** What has a log of its own: a plain topic, or one partition. */
-export interface Partition {
+export interface PartitionRef {
   readonly name: TopicName;
   readonly logId: number;
 }
@@ -57,7 +57,7 @@ export async function findTopic(catalog: CatalogReader, name: TopicName): Promis
 /** Undefined if the log is gone, even where its name has been used again. */
 export async function findPartition(
   catalog: CatalogReader,
-  { name, logId }: Partition,
+  { name, logId }: PartitionRef,
 ): Promise<FoundTopic | undefined> {
   const found = await findTopic(catalog, name);
   return found && found.kind !== 'partitioned' && partitionsOf(found)[0]?.logId === logId ? found : undefined;
@@ -68,7 +68,7 @@ export function topicNotFound(name: TopicName): GemingaError {
 }
 
 /** All partitions of a partitioned topic, and otherwise the one that the name addresses. */
-export function partitionsOf({ name, kind, record }: FoundTopic): Partition[] {
+export function partitionsOf({ name, kind, record }: FoundTopic): PartitionRef[] {
   if (kind === 'partitioned')
     return record.logIds.map((logId, index) => ({ name: partitionOf(name, index), logId }));
   return [

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GemingaError } from '../base/errors.js';
-import type { Partition } from '../catalog/topics.js';
+import type { PartitionRef } from '../catalog/topics.js';
 import type { TopicName } from '../naming/index.js';
 import type { Roster } from '../storage/shared-contract.js';
 import type { Lease } from './lease.js';
@@ -49,13 +49,13 @@ export class Ownership {
   }
 
   /** Those that this broker has or should have, without waiting. */
-  async ownShare(partitions: readonly Partition[]): Promise<Partition[]> {
+  async ownShare(partitions: readonly PartitionRef[]): Promise<PartitionRef[]> {
     const owners = await this.#survey(partitions);
     return partitions.filter((_, index) => owners[index] === undefined);
   }
 
   /** Claims it if this broker should have it, and otherwise throws a `NotOwnerError`. */
-  async acquire(partition: Partition): Promise<void> {
+  async acquire(partition: PartitionRef): Promise<void> {
     for (let attempt = 0; attempt < MAX_CLAIM_ATTEMPTS; attempt++) {
       const [owner] = await this.locate([partition]);
       if (owner) throw new NotOwnerError(`Topic ${partition.name.fullName}`, owner);

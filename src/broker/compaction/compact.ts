@@ -1,18 +1,18 @@
 import type { CompactedRecord } from '../../catalog/records.js';
 import { type Entry, flawOf } from '../../engine/entry.js';
 import type { Log } from '../../storage/contract.js';
-import type { Topic } from '../topic.js';
+import type { PartitionCore } from '../partition/core.js';
 import { type CompactedLog, encodeSurvivor } from './compacted-log.js';
 import { LatestByKey } from './latest-by-key.js';
 
 /** The earlier survivors, and then the topic's committed entries up to `end`. */
 async function* entriesToCompact(
-  topic: Topic,
+  partition: PartitionCore,
   earlier: CompactedLog | undefined,
   end: number,
   pace: () => Promise<void>,
 ): AsyncGenerator<Entry> {
-  const { log, transactions, host } = topic;
+  const { log, transactions, host } = partition;
   for (let from = 0; from < end; ) {
     const step = host.courtesy.stepFor(log.id);
     let entries: Entry[];
@@ -32,32 +32,32 @@ async function* entriesToCompact(
       if (!flawOf(entry)) yield entry;
       await pace();
     }
-    topic.touch();
+    partition.touch();
   }
 }
 
 /** Writes the latest message of each key to `target`. */
 export async function compact(
-  topic: Topic,
+  partition: PartitionCore,
   earlier: CompactedLog | undefined,
   target: Log,
 ): Promise<Omit<CompactedRecord, 'logId'> & { removedMessages: number }> {
-  const { courtesy, settings } = topic.host;
-  const pause = courtesy.pacerFor(topic.log.id, topic.published);
+  const { courtesy, settings } = partition.host;
+  const pause = courtesy.pacerFor(partition.log.id, partition.published);
   const pace = (): Promise<void> => {
-    topic.checkOpen();
+    partition.checkOpen();
     return pause();
   };
-  const horizon = Math.max(topic.visibleEnd, earlier?.record.horizon ?? 0);
+  const horizon = Math.max(partition.visibleEnd, earlier?.record.horizon ?? 0);
   const latest = new LatestByKey(settings.current.topicCompactionRetainNullKey, Date.now(), pace);
-  for await (const entry of entriesToCompact(topic, earlier, horizon, pace)) await latest.note(entry);
+  for await (const entry of entriesToCompact(partition, earlier, horizon, pace)) await latest.note(entry);
 
   let last: CompactedRecord['last'];
   let removedMessages = 0;
   let bytes = 0;
   let committedBytes = 0;
   const entries: Buffer[] = [];
-  for await (const entry of entriesToCompact(topic, earlier, horizon, pace)) {
+  for await (const entry of entriesToCompact(partition, earlier, horizon, pace)) {
     const survivor = await latest.sift(entry);
     removedMessages += survivor?.removedMessages ?? entry.messageCount;
     if (!survivor) continue;
@@ -65,7 +65,7 @@ export async function compact(
     bytes += survivor.entry.payload.length;
     if (!survivor.isUnfinished) last = { offset: entry.offset, batchIndex: survivor.batchIndex };
     // Other topics' sends share the sync, so a commit is no larger than a read.
-    const { maxBytes } = courtesy.stepFor(topic.log.id);
+    const { maxBytes } = courtesy.stepFor(partition.log.id);
     if (bytes - committedBytes < maxBytes) continue;
     await target.commit({ entries: entries.splice(0) });
     committedBytes = bytes;

@@ -3,7 +3,7 @@ import { SerialQueue } from '../../base/serial-queue.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { changeCompaction } from '../../catalog/compactions.js';
 import { type CompactedRecord, compactionKey } from '../../catalog/records.js';
-import { findPartition, type Partition, topicNotFound } from '../../catalog/topics.js';
+import { findPartition, type PartitionRef, topicNotFound } from '../../catalog/topics.js';
 import type { Log, Storage } from '../../storage/contract.js';
 import { CompactedLog } from './compacted-log.js';
 
@@ -27,7 +27,7 @@ export class CompactionStore {
     return current && new CompactedLog(current, await this.#storage.openLog(current.logId));
   }
 
-  async begin({ name, logId }: Partition): Promise<{ id: number; log: Log }> {
+  async begin({ name, logId }: PartitionRef): Promise<{ id: number; log: Log }> {
     const id = await this.#catalog.transact(async (transaction) => {
       if (!(await findPartition(transaction, { name, logId }))) throw topicNotFound(name);
       const [building] = (await transaction.reserveLogIds(1)) as [number];

@@ -1,6 +1,6 @@
 import { createPacer } from '../../base/pacer.js';
-import type { Broker } from '../broker.js';
-import type { Topic } from '../topic.js';
+import type { Partition } from '../partition/partition.js';
+import type { LoadedPartitions } from '../topics/loaded-partitions.js';
 import { sum } from './figures.js';
 
 const BUSIEST_TOPICS = 10;
@@ -17,7 +17,7 @@ export interface Activity {
   readonly consumers: number;
 }
 
-function activityOf(topics: readonly Topic[]): Activity {
+function activityOf(topics: readonly Partition[]): Activity {
   const now = Date.now();
   return {
     messagesIn: sum(topics, ({ published }) => published.messages),
@@ -50,11 +50,11 @@ export function busiestOf(topics: readonly TopicActivity[]): TopicActivity[] {
     .slice(0, BUSIEST_TOPICS);
 }
 
-function topicActivity(topic: Topic): TopicActivity {
+function topicActivity(topic: Partition): TopicActivity {
   return { topic: topic.name.fullName, ...activityOf([topic]) };
 }
 
-export async function brokerActivity({ loaded }: Broker): Promise<BrokerActivity> {
+export async function brokerActivity(loaded: LoadedPartitions): Promise<BrokerActivity> {
   const pace = createPacer();
   const topics: TopicActivity[] = [];
   for (const topic of loaded.all()) {
@@ -65,7 +65,7 @@ export async function brokerActivity({ loaded }: Broker): Promise<BrokerActivity
 }
 
 /** Null if none of them is loaded here. */
-export function activityOfLogs({ loaded }: Broker, logIds: readonly number[]): Activity | null {
+export function activityOfLogs(loaded: LoadedPartitions, logIds: readonly number[]): Activity | null {
   const topics = logIds.flatMap((logId) => loaded.find(logId) ?? []);
   return topics.length > 0 ? activityOf(topics) : null;
 }
@@ -78,7 +78,7 @@ export interface TopicPageRequest {
 
 /** By name. */
 export function loadedTopicsPage(
-  { loaded }: Broker,
+  loaded: LoadedPartitions,
   { after = '', limit }: TopicPageRequest,
 ): { topics: TopicActivity[]; next?: string | undefined } {
   const later = loaded.all().filter(({ name }) => name.fullName > after);

@@ -1,7 +1,7 @@
 import { bytesBetween } from '../../engine/entry.js';
-import { forEachAckedRun } from '../admin/backlog-walk.js';
-import type { Topic } from '../topic.js';
-import type { TopicSubscription } from '../topic-subscription.js';
+import type { PartitionSubscription } from '../partition/subscription.js';
+import type { LoadedPartition } from '../topics/loaded-partitions.js';
+import { forEachAckedRun } from './backlog-walk.js';
 
 /** A stretch of a log from some entry to its end. All 0 when it is empty. */
 export interface LogTail {
@@ -11,7 +11,7 @@ export interface LogTail {
 }
 
 export interface MeasuredSubscription {
-  readonly subscription: TopicSubscription;
+  readonly subscription: PartitionSubscription;
   /** From its first unacknowledged entry. */
   readonly backlog: LogTail;
   /** The acknowledged runs after that entry, if they were counted. */
@@ -19,12 +19,12 @@ export interface MeasuredSubscription {
 }
 
 export interface MeasuredPartition {
-  readonly topic: Topic;
+  readonly topic: LoadedPartition;
   readonly stored: LogTail;
   readonly subscriptions: readonly MeasuredSubscription[];
 }
 
-async function tailFrom({ log, writer }: Topic, offset: number): Promise<LogTail> {
+async function tailFrom({ log, writer }: LoadedPartition, offset: number): Promise<LogTail> {
   const entry = await log.entry(Math.max(offset, log.start));
   return {
     bytes: entry ? bytesBetween(entry.bytesBefore, writer.totals.bytes) : 0,
@@ -34,7 +34,7 @@ async function tailFrom({ log, writer }: Topic, offset: number): Promise<LogTail
 }
 
 /** Takes the figures that need storage: one read for the log, and one for each subscription that is behind. */
-export async function measurePartition(topic: Topic): Promise<MeasuredPartition> {
+export async function measurePartition(topic: LoadedPartition): Promise<MeasuredPartition> {
   const subscriptions: MeasuredSubscription[] = [];
   for (const subscription of [...topic.subscriptions.all()])
     subscriptions.push({ subscription, backlog: await tailFrom(topic, subscription.engine.cursor.floor) });
@@ -42,7 +42,7 @@ export async function measurePartition(topic: Topic): Promise<MeasuredPartition>
 }
 
 /** Counting them walks each cursor's pages. */
-export async function measureWithAckRanges(topic: Topic): Promise<MeasuredPartition> {
+export async function measureWithAckRanges(topic: LoadedPartition): Promise<MeasuredPartition> {
   const measured = await measurePartition(topic);
   const subscriptions: MeasuredSubscription[] = [];
   for (const each of measured.subscriptions) {

@@ -1,6 +1,6 @@
-import { forEachAckedRun } from '../admin/backlog-walk.js';
-import type { Topic } from '../topic.js';
-import type { TopicSubscription } from '../topic-subscription.js';
+import type { PartitionSubscription } from '../partition/subscription.js';
+import type { LoadedPartition } from '../topics/loaded-partitions.js';
+import { forEachAckedRun } from './backlog-walk.js';
 import type { Stats } from './figures.js';
 
 // Pulsar's views of a managed ledger. Here a topic has one ledger, its log, and no cursor has a ledger of its own.
@@ -8,7 +8,7 @@ import type { Stats } from './figures.js';
 const NO_LEDGER = -1;
 const ON_THIS_BROKER = { offloaded: false, underReplicated: false };
 
-function durableOf(topic: Topic): TopicSubscription[] {
+function durableOf(topic: LoadedPartition): PartitionSubscription[] {
   return [...topic.subscriptions.all()].filter(({ durable }) => durable);
 }
 
@@ -27,8 +27,8 @@ const NO_CURSOR: Stats = {
 };
 
 async function cursorStats(
-  { log }: Topic,
-  subscription: TopicSubscription,
+  { log }: LoadedPartition,
+  subscription: PartitionSubscription,
   ledgerCreated: string,
 ): Promise<Stats> {
   const { cursor, consumers } = subscription.engine;
@@ -54,7 +54,7 @@ async function cursorStats(
   };
 }
 
-export async function internalStats(topic: Topic, createdAt: number): Promise<Stats> {
+export async function internalStats(topic: LoadedPartition, createdAt: number): Promise<Stats> {
   const { id, start, end } = topic.log;
   const size = await topic.bytesFrom(start);
   const entries = end - start;
@@ -75,7 +75,7 @@ export async function internalStats(topic: Topic, createdAt: number): Promise<St
       topic.isPersistent ? await cursorStats(topic, subscription, created) : NO_CURSOR,
     ]);
   if (!topic.isPersistent) return { ...common, cursors: Object.fromEntries(cursors) };
-  const { view } = topic.compaction;
+  const { record, entries: survivors = -1 } = topic.compaction;
   return {
     ...common,
     lastLedgerCreatedTimestamp: created,
@@ -86,15 +86,15 @@ export async function internalStats(topic: Topic, createdAt: number): Promise<St
     properties: {},
     schemaLedgers: [],
     compactedLedger: {
-      ledgerId: view?.record.logId ?? NO_LEDGER,
-      entries: view?.entries ?? -1,
-      size: view?.record.bytes ?? -1,
+      ledgerId: record?.logId ?? NO_LEDGER,
+      entries: survivors,
+      size: record?.bytes ?? -1,
       ...ON_THIS_BROKER,
     },
   };
 }
 
-export async function internalInfo(topic: Topic, createdAt: number): Promise<Stats> {
+export async function internalInfo(topic: LoadedPartition, createdAt: number): Promise<Stats> {
   const { id: ledgerId, start, end } = topic.log;
   const size = await topic.bytesFrom(start);
   const modifiedAt = Math.max(createdAt, topic.writer.lastWriteTime);
@@ -121,7 +121,7 @@ export async function internalInfo(topic: Topic, createdAt: number): Promise<Sta
   };
 }
 
-export async function backlogEstimate(topic: Topic, brokerName: string): Promise<Stats> {
+export async function backlogEstimate(topic: LoadedPartition, brokerName: string): Promise<Stats> {
   const { id: ledgerId, start, end } = topic.log;
   const size = await topic.bytesFrom(start);
   const subscriptions = durableOf(topic);

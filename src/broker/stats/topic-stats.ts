@@ -1,5 +1,5 @@
-import type { Producer } from '../producer.js';
-import type { Topic } from '../topic.js';
+import type { Producer } from '../partition/producer.js';
+import type { LoadedPartition } from '../topics/loaded-partitions.js';
 import { type MeasuredPartition, measureWithAckRanges } from './backlog.js';
 import { clientFields, earliest, flowOf, outflowFields, type Stats, sum } from './figures.js';
 import { subscriptionStats } from './subscription-stats.js';
@@ -43,7 +43,7 @@ function backlogFields({ subscriptions }: MeasuredPartition, now: number): Stats
   };
 }
 
-function compactionStats({ compaction: { figures } }: Topic): Stats {
+function compactionStats({ compaction: { figures } }: LoadedPartition): Stats {
   return {
     lastCompactionRemovedEventCount: figures.removedMessages,
     lastCompactionSucceedTimestamp: figures.succeededAt,
@@ -53,7 +53,11 @@ function compactionStats({ compaction: { figures } }: Topic): Stats {
 }
 
 /** Of a plain topic or one partition. A new field that is not to be added up needs a rule in merge-stats.ts. */
-export async function topicStats(topic: Topic, ownerBroker: string, options: StatsOptions): Promise<Stats> {
+export async function topicStats(
+  topic: LoadedPartition,
+  ownerBroker: string,
+  options: StatsOptions,
+): Promise<Stats> {
   const measured = await measureWithAckRanges(topic);
   const now = Date.now();
   const { isPersistent, rules, producers, transactions } = topic;
@@ -92,5 +96,23 @@ export async function topicStats(topic: Topic, ownerBroker: string, options: Sta
     compaction: compactionStats(topic),
     ...UNMEASURED_OF_TOPIC,
     ...ofDomain,
+  };
+}
+
+/** Of a topic that the transaction sends to, or of a subscription on which it acknowledges. */
+export function participantStats(
+  topic: LoadedPartition,
+  id: number,
+  subscription: string | undefined,
+): Stats {
+  const { log, transactions, subscriptions } = topic;
+  const position = (offset: number | undefined): string | undefined =>
+    offset === undefined ? undefined : `${log.id}:${offset}`;
+  if (subscription === undefined)
+    return { startPosition: position(transactions.firstOffsetOf(id)), aborted: transactions.isAborted(id) };
+  return {
+    cumulativeAckPosition: position(
+      subscriptions.find(subscription)?.engine.pendingAcks.cumulativeOffsetOf(id),
+    ),
   };
 }

@@ -2,7 +2,7 @@ import { GemingaError } from '../../base/errors.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { coordinatorKey } from '../../catalog/records.js';
 import type { Log, Storage } from '../../storage/contract.js';
-import { TopicWriter } from '../topic-writer.js';
+import { PartitionWriter } from '../partition/writer.js';
 
 const LAST_ID_KEY = 'last';
 
@@ -38,7 +38,7 @@ export function ensureCoordinatorLog(catalog: Catalog): Promise<number> {
 export class CoordinatorStore {
   readonly restored: readonly TransactionRecord[];
   readonly #log: Log;
-  readonly #writer: TopicWriter;
+  readonly #writer: PartitionWriter;
   #lastId: number;
 
   /** After `onFailure`, nothing more can be written: close it and open another. */
@@ -61,7 +61,7 @@ export class CoordinatorStore {
         return { ...(read(key) as TransactionRecord), participants };
       });
     const ignore = (): void => {};
-    this.#writer = new TopicWriter(log, { messages: 0, bytes: 0 }, 0, {
+    this.#writer = new PartitionWriter(log, { messages: 0, bytes: 0 }, 0, {
       trimLimit: () => 0,
       writeStaged: ignore,
       committed: ignore,

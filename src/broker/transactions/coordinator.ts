@@ -1,11 +1,14 @@
 import { GemingaError, messageOf } from '../../base/errors.js';
+import { inTurns } from '../../base/in-turns.js';
+import type { Logger } from '../../base/logger.js';
 import { SerialQueue } from '../../base/serial-queue.js';
-import { findTopic, type Partition } from '../../catalog/topics.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import { findTopic, type PartitionRef } from '../../catalog/topics.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { parseTopicName } from '../../naming/index.js';
-import type { Broker } from '../broker.js';
-import { inTurns } from '../tasks/in-turns.js';
+import type { LiveSettings } from '../../settings/live-settings.js';
+import { COORDINATOR_ID, transactionNotFound } from '../partition/transaction-id.js';
 import type { CoordinatorStore, Participant, TransactionRecord } from './coordinator-store.js';
-import { COORDINATOR_ID, transactionNotFound } from './transaction-id.js';
 
 const DEFAULT_MAX_TRANSACTIONS = 100_000;
 const MAX_PARTICIPANTS = 20_000;
@@ -13,6 +16,29 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 /** The longest that Node's timers hold, about 24 days. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const RETRY_MS = 500;
+
+/** How the coordinator reaches the partitions of its transactions, whichever broker has them. */
+interface PartitionReach {
+  onPartitions(
+    partitions: readonly PartitionRef[],
+    task: 'beginTransaction',
+    args: { id: number; owner?: string },
+  ): Promise<unknown>;
+  onPartitions(
+    partitions: readonly PartitionRef[],
+    task: 'endTransaction',
+    args: { id: number; commit: boolean },
+  ): Promise<unknown>;
+}
+
+export interface CoordinatorScope {
+  readonly settings: LiveSettings;
+  readonly logger: Logger;
+  readonly catalog: Catalog;
+  readonly cluster: Cluster | undefined;
+  readonly loaded: { find(logId: number): unknown };
+  readonly tasks: PartitionReach;
+}
 
 interface Transaction {
   readonly record: TransactionRecord;
@@ -36,11 +62,11 @@ function wrongStatus({ id, status }: TransactionRecord): GemingaError {
 /** Stores each decision, and then applies it to the transaction's topics until all have taken it. */
 export class Coordinator {
   readonly #store: CoordinatorStore;
-  readonly #broker: Broker;
+  readonly #broker: CoordinatorScope;
   readonly #transactions = new Map<number, Transaction>();
   #closed = false;
 
-  constructor(store: CoordinatorStore, broker: Broker) {
+  constructor(store: CoordinatorStore, broker: CoordinatorScope) {
     this.#store = store;
     this.#broker = broker;
     for (const record of store.restored) this.#track(record);
@@ -192,11 +218,11 @@ export class Coordinator {
   }
 
   /** Without those that have been deleted. */
-  async #partitionsOf(participants: readonly Participant[]): Promise<Partition[]> {
+  async #partitionsOf(participants: readonly Participant[]): Promise<PartitionRef[]> {
     const { loaded, catalog } = this.#broker;
     const names = new Map(participants.map(({ logId, topic }) => [logId, parseTopicName(topic)]));
     const partitions = [...names].map(([logId, name]) => ({ name, logId }));
-    const exists = async ({ name, logId }: Partition): Promise<unknown> =>
+    const exists = async ({ name, logId }: PartitionRef): Promise<unknown> =>
       loaded.find(logId) ?? (await findTopic(catalog, name))?.record.logIds.includes(logId);
     const existing = await inTurns(partitions, (some) => Promise.all(some.map(exists)));
     return partitions.filter((_, index) => existing[index]);

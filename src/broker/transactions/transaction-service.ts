@@ -4,10 +4,10 @@ import { addTopic, findTopic } from '../../catalog/topics.js';
 import { NotOwnerError } from '../../cluster/not-owner.js';
 import { parseTopicName } from '../../naming/index.js';
 import type { Storage } from '../../storage/contract.js';
-import type { Broker } from '../broker.js';
+import { COORDINATOR_PARTITION, COORDINATOR_TOPIC } from '../partition/transaction-id.js';
+import type { CoordinatorScope } from './coordinator.js';
 import { Coordinator } from './coordinator.js';
 import { CoordinatorStore, ensureCoordinatorLog } from './coordinator-store.js';
-import { COORDINATOR_PARTITION, COORDINATOR_TOPIC } from './transaction-id.js';
 
 const REOPEN_MS = 1000;
 
@@ -17,13 +17,13 @@ const REOPEN_MS = 1000;
  */
 export class TransactionService {
   readonly #storage: Storage;
-  readonly #broker: Broker;
+  readonly #broker: CoordinatorScope;
   #logId: number | undefined;
   #coordinator: Promise<Coordinator> | undefined;
   #reopenTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(storage: Storage, broker: Broker) {
+  constructor(storage: Storage, broker: CoordinatorScope) {
     this.#storage = storage;
     this.#broker = broker;
     broker.cluster?.lease.on('lost', () => this.#giveUp());

@@ -1,5 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import { hostOf } from '../../broker/client-host.js';
+import { hostOf } from '../../base/host-of.js';
 import type { Connection } from './connection.js';
 
 /** Another broker connects once for each WebSocket that it relays, and only its handshake tells it from a client. */

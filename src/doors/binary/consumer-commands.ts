@@ -1,7 +1,7 @@
 import { GemingaError } from '../../base/errors.js';
-import type { ConsumerSession } from '../../broker/consumer-session.js';
-import { lastMessageOf } from '../../broker/last-message.js';
-import { transactionOf } from '../../broker/transactions/transaction-id.js';
+import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
+import { lastMessageOf } from '../../broker/partition/last-message.js';
+import { transactionOf } from '../../broker/partition/transaction-id.js';
 import { SharingDispatcher } from '../../engine/sharing-dispatcher.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
@@ -20,7 +20,7 @@ function sessionOf(connection: Connection, consumerId: Int64): ConsumerSession {
 
 /** A client gives back one permit for an entry that it discards, however many messages the entry claimed to hold. */
 async function refundPermits(session: ConsumerSession, { entryId }: MessageId): Promise<void> {
-  const entry = await session.topic.log.entry(Number(entryId));
+  const entry = await session.partition.log.entry(Number(entryId));
   if (entry && entry.messageCount > 1) session.flow(entry.messageCount - 1);
 }
 
@@ -28,7 +28,7 @@ function applyAck(connection: Connection, command: ClientCommand<'ack'>): Consum
   const session = sessionOf(connection, command.consumerId);
   if (command.validationError !== undefined) {
     const [id] = command.messageIds ?? [];
-    const fields = { topic: session.topic.name.fullName, entryId: String(id?.entryId) };
+    const fields = { topic: session.partition.name.fullName, entryId: String(id?.entryId) };
     connection.broker.logger.warn(fields, 'A consumer discarded a message that it could not decode');
     // A read fails only if the topic is going, and then the consumer starts afresh.
     if (id && command.validationError !== DECRYPTION_ERROR) refundPermits(session, id).catch(() => {});
@@ -110,7 +110,7 @@ export const consumerCommands = {
 
   getLastMessageId(connection, { consumerId, requestId }) {
     connection.serve(requestId, async () => {
-      const { topic, subscription, consumer } = sessionOf(connection, consumerId);
+      const { partition: topic, subscription, consumer } = sessionOf(connection, consumerId);
       const { log, partitionIndex: partition } = topic;
       const last = await lastMessageOf(topic, consumer.options.readCompacted);
       connection.out.write('getLastMessageIdResponse', {

@@ -1,7 +1,7 @@
 import { refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { GemingaError } from '../../base/errors.js';
-import { otherOwnerOf } from '../../broker/membership.js';
-import { listMatchingTopics, topicListHash } from '../../broker/topic-patterns.js';
+import { otherOwnerOf } from '../../broker/api/owners.js';
+import { listMatchingTopics, topicListHash } from '../../broker/api/topic-patterns.js';
 import { LookupOutcome } from '../../protocol/broker-commands.js';
 import { lookupUrls } from '../lookup-urls.js';
 import type { CommandHandlers } from './connection.js';

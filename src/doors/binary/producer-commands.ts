@@ -1,7 +1,7 @@
 import { GemingaError } from '../../base/errors.js';
-import type { Producer, ProducerLink } from '../../broker/producer.js';
-import { confirmGrant } from '../../broker/revocation.js';
-import { singlePartitionOf } from '../../broker/topic-operations.js';
+import { confirmGrant } from '../../broker/api/attach.js';
+import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
+import type { Producer, ProducerLink } from '../../broker/partition/producer.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import { ACCESS_MODES } from '../../protocol/shared-types.js';

@@ -1,5 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import type { Topic } from '../../broker/topic.js';
+import type { Partition } from '../../broker/partition/partition.js';
 import { readRules } from '../../catalog/rules.js';
 import { readSchema, schemaNameOf } from '../../catalog/schemas/history.js';
 import { SchemaRegistry } from '../../catalog/schemas/registry.js';
@@ -12,7 +12,7 @@ import type { CommandHandlers, Connection } from './connection.js';
 const VERSION_BYTES = 8;
 
 /** How many AUTO_CONSUME consumers came since a topic last had no consumer. They do not make it a topic of bytes. */
-const autoConsumers = new WeakMap<Topic, number>();
+const autoConsumers = new WeakMap<Partition, number>();
 
 /** A negative type is one that a client keeps to itself, such as bytes. */
 function decodeSchema(schema: WireSchema | undefined): Schema | undefined {
@@ -50,7 +50,7 @@ function registryOf({ broker }: Connection, { name }: FoundTopic, rules: TopicRu
 export async function admitProducerSchema(
   connection: Connection,
   found: FoundTopic,
-  topic: Topic,
+  topic: Partition,
   schema: WireSchema | undefined,
 ): Promise<Buffer> {
   return encodeVersion(
@@ -64,7 +64,7 @@ export async function admitProducerSchema(
 export async function admitConsumerSchema(
   connection: Connection,
   found: FoundTopic,
-  topic: Topic,
+  topic: Partition,
   given: WireSchema | undefined,
 ): Promise<void> {
   const { consumerCount } = topic.subscriptions;

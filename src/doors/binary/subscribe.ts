@@ -1,9 +1,9 @@
 import { GemingaError } from '../../base/errors.js';
-import type { ConsumerSession } from '../../broker/consumer-session.js';
-import { confirmGrant } from '../../broker/revocation.js';
-import type { Topic } from '../../broker/topic.js';
-import { singlePartitionOf } from '../../broker/topic-operations.js';
-import type { SubscribeRequest } from '../../broker/topic-subscriptions.js';
+import { confirmGrant } from '../../broker/api/attach.js';
+import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
+import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
+import type { Partition } from '../../broker/partition/partition.js';
+import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
 import type { AckSet } from '../../engine/ack-set.js';
 import type { ConsumerLink } from '../../engine/consumer.js';
 import type { Entry } from '../../engine/entry.js';
@@ -29,7 +29,7 @@ class BinaryConsumerLink implements ConsumerLink {
   #confirmed = false;
   #reachedEnd = false;
 
-  constructor(connection: Connection, consumerId: Int64, topic: Topic, vacate: () => boolean) {
+  constructor(connection: Connection, consumerId: Int64, topic: Partition, vacate: () => boolean) {
     this.#connection = connection;
     this.#consumerId = consumerId;
     this.#ledgerId = topic.log.id;

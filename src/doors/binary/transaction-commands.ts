@@ -1,12 +1,8 @@
 import { GemingaError, hasCode } from '../../base/errors.js';
+import { admitParticipant, admitToCoordinator, checkOwner } from '../../broker/api/transactions.js';
+import { COORDINATOR_ID, checkCoordinatorId, transactionOf } from '../../broker/partition/transaction-id.js';
 import type { Coordinator } from '../../broker/transactions/coordinator.js';
 import type { Participant } from '../../broker/transactions/coordinator-store.js';
-import { admitParticipant, admitToCoordinator, checkOwner } from '../../broker/transactions/operations.js';
-import {
-  COORDINATOR_ID,
-  checkCoordinatorId,
-  transactionOf,
-} from '../../broker/transactions/transaction-id.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { CommandHandlers, Connection } from './connection.js';
 

@@ -1,7 +1,7 @@
 import { GemingaError } from '../../base/errors.js';
 import { SerialQueue } from '../../base/serial-queue.js';
-import { listedBytes, requireListFits } from '../../broker/topic-patterns.js';
-import { watchTopics } from '../../broker/topic-watchers.js';
+import { listedBytes, requireListFits } from '../../broker/api/topic-patterns.js';
+import { watchTopics } from '../../broker/api/topic-watchers.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import type { CommandHandlers, Connection } from './connection.js';

@@ -1,4 +1,4 @@
-import type { Topic } from '../../broker/topic.js';
+import type { Partition } from '../../broker/partition/partition.js';
 import type { Entry } from '../../engine/entry.js';
 import { decompressBody, isOpaque } from '../../protocol/batch.js';
 import { type Int64, message } from '../../protocol/codec.js';
@@ -86,7 +86,7 @@ function metadataFields(metadata: MessageMetadata): Fields {
 
 /** An entry as Pulsar serves it: decompressed, with its metadata in headers. The client splits a batch. */
 export async function messageReply(
-  { log, host, transactions, visibleEnd }: Topic,
+  { log, host, transactions, visibleEnd }: Partition,
   entry: Entry,
 ): Promise<Reply> {
   const added = entryMetadataOf(entry, host.settings.current) ?? {};

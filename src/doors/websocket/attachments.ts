@@ -1,8 +1,8 @@
 import { GemingaError } from '../../base/errors.js';
-import type { Position } from '../../broker/entry-log.js';
-import type { ProducerLink, ProducerOptions, Send } from '../../broker/producer.js';
-import type { SubscribeRequest } from '../../broker/topic-subscriptions.js';
-import type { Partition } from '../../catalog/topics.js';
+import type { Position } from '../../broker/partition/entry-log.js';
+import type { ProducerLink, ProducerOptions, Send } from '../../broker/partition/producer.js';
+import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
+import type { PartitionRef } from '../../catalog/topics.js';
 import { type AckSet, countWaiting } from '../../engine/ack-set.js';
 import type { Cursor } from '../../engine/cursor.js';
 import type { Entry } from '../../engine/entry.js';
@@ -64,9 +64,9 @@ export interface ConsumerListener {
 
 /** Where a partition is served: by this broker, or by another. The rest of the door cannot tell which. */
 export interface PartitionHost {
-  produce(partition: Partition, options: ProducerOptions, link: ProducerLink): Promise<AttachedProducer>;
+  produce(partition: PartitionRef, options: ProducerOptions, link: ProducerLink): Promise<AttachedProducer>;
   subscribe(
-    partition: Partition,
+    partition: PartitionRef,
     request: SubscribeRequest,
     listener: ConsumerListener,
   ): Promise<AttachedConsumer>;

@@ -1,7 +1,7 @@
+import { confirmGrant } from '../../broker/api/attach.js';
 import type { Broker } from '../../broker/broker.js';
-import type { ConsumerSession } from '../../broker/consumer-session.js';
-import type { Producer } from '../../broker/producer.js';
-import { confirmGrant } from '../../broker/revocation.js';
+import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
+import type { Producer } from '../../broker/partition/producer.js';
 import { SchemaRegistry } from '../../catalog/schemas/registry.js';
 import type { ConsumerLink } from '../../engine/consumer.js';
 import { EntryFlag } from '../../engine/entry.js';
@@ -17,7 +17,7 @@ function localProducer(producer: Producer): AttachedProducer {
       return producer.lastSequenceId;
     },
     get maxMessageSize(): number {
-      return producer.topic.rules.maxMessageSize;
+      return producer.partition.rules.maxMessageSize;
     },
     publish: (send, payload) => producer.publish(send, payload),
     detach: () => producer.detach(),
@@ -25,7 +25,7 @@ function localProducer(producer: Producer): AttachedProducer {
 }
 
 function localConsumer(session: ConsumerSession): AttachedConsumer {
-  const { topic, consumer } = session;
+  const { partition: topic, consumer } = session;
   const { cursor, consumers } = session.subscription.engine;
   return {
     get attached(): boolean {

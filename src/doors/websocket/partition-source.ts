@@ -1,7 +1,7 @@
 import type { WhenMissing } from '../../admission/admission.js';
 import { GemingaError, hasCode } from '../../base/errors.js';
-import type { Position } from '../../broker/entry-log.js';
-import type { SubscribeRequest } from '../../broker/topic-subscriptions.js';
+import type { Position } from '../../broker/partition/entry-log.js';
+import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
 import type { AckSet } from '../../engine/ack-set.js';
 import type { TopicName } from '../../naming/index.js';
 import {

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TopicAddress, WhenMissing } from '../../admission/admission.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError, hasCode } from '../../base/errors.js';
+import { listMatchingTopics } from '../../broker/api/topic-patterns.js';
 import type { Broker } from '../../broker/broker.js';
-import { singlePartitionOf } from '../../broker/topic-operations.js';
-import { listMatchingTopics } from '../../broker/topic-patterns.js';
-import type { FoundTopic, Partition } from '../../catalog/topics.js';
+import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
+import type { FoundTopic, PartitionRef } from '../../catalog/topics.js';
 import type { Member } from '../../cluster/member.js';
 import { NotOwnerError } from '../../cluster/not-owner.js';
 import type { ClientInfo } from '../../engine/consumer.js';
@@ -98,7 +98,7 @@ export class TopicAccess {
     purpose: Purpose,
     name: TopicName,
     whenMissing: WhenMissing,
-    add: (host: PartitionHost, partition: Partition) => Promise<Client>,
+    add: (host: PartitionHost, partition: PartitionRef) => Promise<Client>,
   ): Promise<Client> {
     const partition = singlePartitionOf(await this.find(purpose, name, whenMissing));
     const client = await this.#closeIfForbidden(

@@ -1,9 +1,9 @@
 import { SerialQueue } from '../../../src/base/serial-queue.js';
-import { TopicCompaction } from '../../../src/broker/compaction/topic-compaction.js';
-import { EntryLog } from '../../../src/broker/entry-log.js';
-import { RuleFeed } from '../../../src/broker/following/rule-feed.js';
-import { ReadMarks } from '../../../src/broker/keeping/read-marks.js';
-import { TopicWriter } from '../../../src/broker/topic-writer.js';
+import { Compaction } from '../../../src/broker/compaction/compaction.js';
+import { EntryLog } from '../../../src/broker/partition/entry-log.js';
+import { ReadMarks } from '../../../src/broker/partition/read-marks.js';
+import { PartitionWriter } from '../../../src/broker/partition/writer.js';
+import { RuleFeed } from '../../../src/broker/topics/rule-feed.js';
 import { Deduplicator } from '../../../src/engine/deduplicator.js';
 import { TransactionLedger } from '../../../src/engine/transaction-ledger.js';
 
@@ -47,7 +47,7 @@ function waitForOpeningTopics() {
 }
 
 function pinOnlyInHousekeeping() {
-  const { pinIfWanted, startIfOverThreshold } = TopicCompaction.prototype;
+  const { pinIfWanted, startIfOverThreshold } = Compaction.prototype;
   return {
     pinIfWanted() {},
     startIfOverThreshold() {
@@ -71,11 +71,11 @@ const alwaysInfinite = (name) => Object.defineProperty({}, name, { get: () => In
 /** Faults that the simulation must find. Each is a class, and the members that take the place of its own. */
 const FAULTS = {
   'changes-wait-for-topics': [RuleFeed, waitForOpeningTopics()],
-  'late-compaction-pin': [TopicCompaction, pinOnlyInHousekeeping()],
+  'late-compaction-pin': [Compaction, pinOnlyInHousekeeping()],
   'readers-hold-nothing': [ReadMarks, alwaysInfinite('slowestReader')],
   'readers-start-late': [EntryLog, startPastTheMessage()],
   'unread-not-kept': [ReadMarks, alwaysInfinite('unreadFrom')],
-  'acks-not-stored': [TopicWriter, { stateChanged() {} }],
+  'acks-not-stored': [PartitionWriter, { stateChanged() {} }],
   'sequence-ids-not-stored': [Deduplicator, { writeStaged() {} }],
   'aborts-forgotten': [TransactionLedger, { isAborted() {} }],
 };

@@ -1,9 +1,9 @@
 import { GemingaError } from '../../../base/errors.js';
 import { VERSION } from '../../../base/version.js';
-import { checkServing, checkStorage } from '../../../broker/admin/health.js';
-import { enforceQuotas, loadedByBundle } from '../../../broker/admin/loaded-walk.js';
+import { checkServing, checkStorage } from '../../../broker/api/health.js';
+import { enforceQuotas, loadedByBundle } from '../../../broker/api/loaded-walk.js';
+import { brokerIds } from '../../../broker/api/overview.js';
 import type { Broker } from '../../../broker/broker.js';
-import { brokerIds } from '../../../broker/stats/overview.js';
 import { deleteOverride, readOverrides, setOverride } from '../../../catalog/dynamic-settings.js';
 import { brokerIdOf } from '../../../cluster/member.js';
 import { NotOwnerError } from '../../../cluster/not-owner.js';

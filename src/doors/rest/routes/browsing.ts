@@ -1,13 +1,13 @@
 import { GemingaError } from '../../../base/errors.js';
-import { browseMessages } from '../../../broker/admin/browse-messages.js';
-import { requireStoredLog } from '../../../broker/admin/topic-kinds.js';
-import type { TopicPageRequest } from '../../../broker/stats/activity.js';
 import {
   describeBrokers,
   overallActivity,
   recentV1Refusals,
   searchTopics,
-} from '../../../broker/stats/overview.js';
+} from '../../../broker/api/overview.js';
+import { requireStoredLog } from '../../../broker/api/topic-kinds.js';
+import { browseMessages } from '../../../broker/operations/browse-messages.js';
+import type { TopicPageRequest } from '../../../broker/stats/activity.js';
 import { brokerIdOf } from '../../../cluster/member.js';
 import type { Query } from '../query.js';
 import type { Route } from '../route.js';

@@ -1,4 +1,4 @@
-import { findOnePartition, requirePersistent } from '../../../broker/admin/topic-kinds.js';
+import { findOnePartition, requirePersistent } from '../../../broker/api/topic-kinds.js';
 import { type Route, TOPIC_PATH } from '../route.js';
 
 export const compactionRoutes: readonly Route[] = [

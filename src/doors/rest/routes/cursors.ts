@@ -1,12 +1,8 @@
 import * as v from 'valibot';
-import { analyzeBacklog } from '../../../broker/admin/backlog-walk.js';
-import { expireByAge, expireThrough, resetTo, skipEntries } from '../../../broker/admin/cursor-moves.js';
-import { subscriptionResults, useSubscription } from '../../../broker/admin/subscriptions.js';
-import {
-  requireOnePartition,
-  requirePersistent,
-  requireStoredLog,
-} from '../../../broker/admin/topic-kinds.js';
+import { expireByAge, subscriptionResults, useSubscription } from '../../../broker/api/subscriptions.js';
+import { requireOnePartition, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
+import { expireThrough, resetTo, skipEntries } from '../../../broker/operations/cursor-moves.js';
+import { analyzeBacklog } from '../../../broker/stats/backlog-walk.js';
 import { boolean, int, long } from '../../../policy/scalars.js';
 import { position, positionWith } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';

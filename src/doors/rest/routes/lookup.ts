@@ -1,4 +1,4 @@
-import { otherOwnerOf } from '../../../broker/membership.js';
+import { otherOwnerOf } from '../../../broker/api/owners.js';
 import { Bundles } from '../../../catalog/bundles.js';
 import { lookupUrls } from '../../lookup-urls.js';
 import { textReply } from '../reply.js';

@@ -1,13 +1,13 @@
 import { GemingaError } from '../../../base/errors.js';
-import type { MessageIdDocument } from '../../../broker/admin/messages.js';
-import { requireStoredLog } from '../../../broker/admin/topic-kinds.js';
-import type { Topic } from '../../../broker/topic.js';
+import { requireStoredLog } from '../../../broker/api/topic-kinds.js';
+import type { MessageIdDocument } from '../../../broker/operations/messages.js';
+import type { Partition } from '../../../broker/partition/partition.js';
 import { reportsIndex } from '../../../settings/entry-metadata.js';
 import { type Route, TOPIC_PATH } from '../route.js';
 
 /** Of the entry that holds the message. As in Pulsar, that is "earliest" once it has been trimmed. */
 async function messageIdAtIndex(
-  { log, partitionIndex = -1 }: Topic,
+  { log, partitionIndex = -1 }: Partition,
   index: number,
 ): Promise<MessageIdDocument> {
   const entry = await log.entry(await log.search((each) => each.messagesBefore + each.messageCount > index));

@@ -1,14 +1,14 @@
+import { findOnePartition, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
+import type { Broker } from '../../../broker/broker.js';
 import {
   entryById,
   examineEntry,
   lastMessageId,
   messageIdAtTime,
   peekEntry,
-} from '../../../broker/admin/messages.js';
-import { findOnePartition, requirePersistent, requireStoredLog } from '../../../broker/admin/topic-kinds.js';
-import type { Broker } from '../../../broker/broker.js';
-import type { Topic } from '../../../broker/topic.js';
-import type { Partition } from '../../../catalog/topics.js';
+} from '../../../broker/operations/messages.js';
+import type { Partition } from '../../../broker/partition/partition.js';
+import type { PartitionRef } from '../../../catalog/topics.js';
 import type { Entry } from '../../../engine/entry.js';
 import { position } from '../body-schemas.js';
 import { messageReply } from '../message-reply.js';
@@ -17,8 +17,8 @@ import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
 
 async function serveEntry(
   broker: Broker,
-  partition: Partition,
-  find: (topic: Topic) => Promise<Entry>,
+  partition: PartitionRef,
+  find: (topic: Partition) => Promise<Entry>,
 ): Promise<Reply> {
   return broker.loaded.use(partition, async (topic) => messageReply(topic, await find(topic)));
 }

@@ -1,6 +1,6 @@
-import { auditNames, type NameAudit } from '../../../broker/admin/strict-names.js';
-import { scrape } from '../../../broker/metrics/scrape.js';
-import { loadedTopicsJson } from '../../../broker/stats/broker-stats.js';
+import { loadedTopicsJson } from '../../../broker/api/broker-stats.js';
+import { scrape } from '../../../broker/api/scrape.js';
+import { auditNames, type NameAudit } from '../../../broker/api/strict-names.js';
 import type { RestRequest } from '../rest-request.js';
 import type { Route } from '../route.js';
 import { StreamedReply } from '../streamed-reply.js';

@@ -1,5 +1,5 @@
-import { partitionsIn, unsubscribeAll } from '../../../broker/admin/namespace-operations.js';
-import type { Partition } from '../../../catalog/topics.js';
+import { partitionsIn, unsubscribeAll } from '../../../broker/api/namespace-operations.js';
+import type { PartitionRef } from '../../../catalog/topics.js';
 import type { RestRequest } from '../rest-request.js';
 import { type Method, NAMESPACE_PATH, type Route } from '../route.js';
 import type { RouteNeed } from '../scopes.js';
@@ -10,7 +10,7 @@ function onTopics(
   action: string,
   need: RouteNeed,
   summary: string,
-  run: (request: RestRequest, partitions: readonly Partition[]) => Promise<unknown>,
+  run: (request: RestRequest, partitions: readonly PartitionRef[]) => Promise<unknown>,
 ): Route[] {
   return [false, true].map((ofBundle) => ({
     method,

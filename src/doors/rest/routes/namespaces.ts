@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { deleteNamespace } from '../../../broker/admin/tenancy-deletion.js';
+import { deleteNamespace } from '../../../broker/api/tenancy-deletion.js';
 import { checkLength, readTenantOf } from '../../../catalog/policies.js';
 import { namespacesPrefix } from '../../../catalog/records.js';
 import { createNamespace } from '../../../catalog/tenancy.js';

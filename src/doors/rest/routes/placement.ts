@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import { checkBrokerPatterns, isolationOfBroker } from '../../../broker/admin/isolation.js';
-import { brokerIds } from '../../../broker/stats/overview.js';
+import { checkBrokerPatterns, isolationOfBroker } from '../../../broker/api/isolation.js';
+import { brokerIds } from '../../../broker/api/overview.js';
 import { readCluster } from '../../../catalog/tenancy-clusters.js';
 import {
   deleteFailureDomain,

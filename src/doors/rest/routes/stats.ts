@@ -1,10 +1,9 @@
-import { visitQuietly } from '../../../broker/admin/quiet-visit.js';
 import {
   findOnePartition,
   requirePartitioned,
   requirePersistent,
   requireStoredLog,
-} from '../../../broker/admin/topic-kinds.js';
+} from '../../../broker/api/topic-kinds.js';
 import { backlogEstimate, internalStats } from '../../../broker/stats/internal-stats.js';
 import { mergeStats } from '../../../broker/stats/merge-stats.js';
 import type { StatsOptions } from '../../../broker/stats/topic-stats.js';
@@ -99,7 +98,7 @@ export const statsRoutes: readonly Route[] = [
     need: 'consume',
     summary: "Get a topic's backlogs, without that counting as use",
     handle: ({ broker }, found) =>
-      visitQuietly(broker, requireStoredLog(found, 'Estimate backlog'), (topic) =>
+      broker.loaded.visitQuietly(requireStoredLog(found, 'Estimate backlog'), (topic) =>
         backlogEstimate(topic, brokerIdOf(broker)),
       ),
   },

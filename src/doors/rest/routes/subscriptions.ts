@@ -5,7 +5,7 @@ import {
   deleteSubscription,
   listSubscriptions,
   subscriptionResults,
-} from '../../../broker/admin/subscriptions.js';
+} from '../../../broker/api/subscriptions.js';
 import { long } from '../../../policy/scalars.js';
 import { positionWith, stringMap } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';

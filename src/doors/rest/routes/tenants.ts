@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { deleteTenant } from '../../../broker/admin/tenancy-deletion.js';
+import { deleteTenant } from '../../../broker/api/tenancy-deletion.js';
 import { type TenantRecord, tenantsPrefix } from '../../../catalog/records.js';
 import { createTenant, updateTenant } from '../../../catalog/tenancy.js';
 import { fields, stringList } from '../body-schemas.js';

@@ -1,10 +1,6 @@
 import { GemingaError } from '../../../base/errors.js';
-import { terminate } from '../../../broker/admin/messages.js';
-import {
-  requirePartitioned,
-  requirePersistent,
-  requireStoredLog,
-} from '../../../broker/admin/topic-kinds.js';
+import { requirePartitioned, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
+import { terminate } from '../../../broker/operations/messages.js';
 import { unlessPersistent } from '../persistent-only.js';
 import { Reply } from '../reply.js';
 import { type Route, TOPIC_PATH } from '../route.js';

@@ -1,16 +1,16 @@
 import { isNamedSuperUser } from '../../../admission/access-control.js';
-import type { Stats } from '../../../broker/stats/figures.js';
 import {
   coordinatorStats,
   transactionIdText,
   transactionStats,
-} from '../../../broker/stats/transaction-stats.js';
-import { checkOwner, visiblePartOf } from '../../../broker/transactions/operations.js';
+} from '../../../broker/api/transaction-stats.js';
+import { checkOwner, visiblePartOf } from '../../../broker/api/transactions.js';
 import {
   COORDINATOR_ID,
   checkCoordinatorId,
   transactionOf,
-} from '../../../broker/transactions/transaction-id.js';
+} from '../../../broker/partition/transaction-id.js';
+import type { Stats } from '../../../broker/stats/figures.js';
 import type { RestRequest } from '../rest-request.js';
 import type { Route } from '../route.js';
 

@@ -1,6 +1,6 @@
 import type { Caller } from '../../../admission/name-monitor.js';
 import type { Broker } from '../../../broker/broker.js';
-import type { Partition } from '../../../catalog/topics.js';
+import type { PartitionRef } from '../../../catalog/topics.js';
 import { topicPath } from '../../../client/admin-paths.js';
 import type { Cluster } from '../../../cluster/cluster.js';
 import type { Member } from '../../../cluster/member.js';
@@ -20,7 +20,7 @@ export function ownerQueries(
   { peers }: Cluster,
   owner: Member,
   caller: Caller,
-  partition: Partition,
+  partition: PartitionRef,
 ): OwnerQueries {
   return {
     async countConsumers(subscription: string): Promise<number> {

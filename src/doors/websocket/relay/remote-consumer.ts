@@ -1,7 +1,7 @@
 import { GemingaError } from '../../../base/errors.js';
-import type { Position } from '../../../broker/entry-log.js';
-import { ackSetOf } from '../../../broker/topic-subscription.js';
-import type { SubscribeRequest } from '../../../broker/topic-subscriptions.js';
+import type { Position } from '../../../broker/partition/entry-log.js';
+import { ackSetOf } from '../../../broker/partition/subscription.js';
+import type { SubscribeRequest } from '../../../broker/partition/subscriptions.js';
 import { failedWith } from '../../../client/client-error.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
 import { Cursor } from '../../../engine/cursor.js';

@@ -1,6 +1,6 @@
 import { GemingaError } from '../../../base/errors.js';
 import type { Broker } from '../../../broker/broker.js';
-import type { ProducerLink, ProducerOptions, Send } from '../../../broker/producer.js';
+import type { ProducerLink, ProducerOptions, Send } from '../../../broker/partition/producer.js';
 import { namespaceKey, topicKey } from '../../../catalog/records.js';
 import { readRules } from '../../../catalog/rules.js';
 import { findTopic } from '../../../catalog/topics.js';

@@ -1,0 +1,73 @@
+import { brokerIdOf } from '../../cluster/member.js';
+import type { Broker } from '../broker.js';
+import { groupBy, type Stats } from '../stats/figures.js';
+import { topicStats } from '../stats/topic-stats.js';
+import type { LoadedPartition } from '../topics/loaded-partitions.js';
+import { loadedByBundle, mapLoaded } from './loaded-walk.js';
+
+function withCursorFigures({ log, subscriptions }: LoadedPartition, byName: Record<string, Stats>): Stats {
+  return Object.fromEntries(
+    Object.entries(byName).map(([name, stats]) => {
+      const floor = subscriptions.find(name)?.engine.cursor.floor ?? log.end;
+      const figures = {
+        numberOfEntriesSinceFirstNotAckedMessage: log.end - floor + 1,
+        totalNonContiguousDeletedMessagesRange: stats.nonContiguousDeletedMessagesRanges,
+      };
+      return [name, { ...stats, ...figures }];
+    }),
+  );
+}
+
+async function memberOf(broker: Broker, topic: LoadedPartition): Promise<string> {
+  const stats = await topicStats(topic, brokerIdOf(broker), {
+    excludePublishers: false,
+    excludeConsumers: false,
+  });
+  return `${JSON.stringify(topic.name.fullName)}:${JSON.stringify({
+    ...stats,
+    subscriptions: withCursorFigures(topic, stats.subscriptions as Record<string, Stats>),
+    pendingAddEntriesCount: 0,
+    filteredEntriesCount: 0,
+    producerCount: topic.producers.size,
+    msgInCount: stats.msgInCounter,
+    bytesInCount: stats.bytesInCounter,
+    msgOutCount: stats.msgOutCounter,
+    bytesOutCount: stats.bytesOutCounter,
+  })}`;
+}
+
+async function* objectOf<Value>(
+  members: Iterable<readonly [string, Value]>,
+  textOf: (value: Value) => AsyncIterable<string>,
+): AsyncGenerator<string> {
+  yield '{';
+  let separator = '';
+  for (const [key, value] of members) {
+    yield `${separator}${JSON.stringify(key)}:`;
+    yield* textOf(value);
+    separator = ',';
+  }
+  yield '}';
+}
+
+async function* topicsObject(broker: Broker, topics: readonly LoadedPartition[]): AsyncGenerator<string> {
+  yield '{';
+  let separator = '';
+  for await (const member of mapLoaded(topics, (topic) => memberOf(broker, topic))) {
+    yield separator + member;
+    separator = ',';
+  }
+  yield '}';
+}
+
+/** The loaded topics by namespace, bundle and domain, as pieces of JSON: the whole can be too long for a string. */
+export async function* loadedTopicsJson(broker: Broker): AsyncGenerator<string> {
+  yield* objectOf(await loadedByBundle(broker), (bundles) =>
+    objectOf(bundles, (topics) =>
+      objectOf(
+        groupBy(topics, ({ name }) => name.domain).map((group) => [group[0].name.domain, group] as const),
+        (group) => topicsObject(broker, group),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,72 @@
+import type { V1Refusal } from '../../admission/name-monitor.js';
+import { topicsPrefix } from '../../catalog/records.js';
+import { brokerIdOf } from '../../cluster/member.js';
+import { type NamespaceName, topicNameOf } from '../../naming/index.js';
+import type { Broker } from '../broker.js';
+import { type BrokerActivity, busiestOf, type TopicPageRequest, totalActivity } from '../stats/activity.js';
+import { sum } from '../stats/figures.js';
+
+// What the console shows, gathered from every broker that answers.
+
+export async function overallActivity({ tasks }: Broker): Promise<BrokerActivity> {
+  const brokers = [...(await tasks.onEveryBroker('activity', {})).values()];
+  return {
+    ...totalActivity(brokers),
+    loadedTopics: sum(brokers, ({ loadedTopics }) => loadedTopics),
+    busiest: busiestOf(brokers.flatMap(({ busiest }) => busiest)),
+  };
+}
+
+/** In the order in which they joined. */
+export function brokerIds(broker: Broker): string[] {
+  return [...new Set((broker.cluster?.lease.members ?? [broker]).map(brokerIdOf))];
+}
+
+export async function describeBrokers(broker: Broker): Promise<object[]> {
+  const activities = await broker.tasks.onEveryBroker('activity', {});
+  return brokerIds(broker)
+    .sort()
+    .map((brokerId) => ({
+      brokerId,
+      answers: activities.has(brokerId),
+      ...activities.get(brokerId),
+      busiest: undefined,
+    }));
+}
+
+export async function recentV1Refusals({ tasks }: Broker): Promise<V1Refusal[]> {
+  return [...(await tasks.onEveryBroker('v1Refusals', {})).values()]
+    .flat()
+    .sort((a, b) => b.lastTime - a.lastTime);
+}
+
+/** `search` is a part of the local name, in any case. It loads no topic, so one that is not loaded has no activity. */
+export async function searchTopics(
+  { catalog, tasks }: Broker,
+  namespace: NamespaceName,
+  { search, after, limit }: TopicPageRequest & { readonly search: string },
+): Promise<{ topics: object[]; next: string | undefined }> {
+  const wanted = search.toLowerCase();
+  const found: { id: string; topic: string; partitions: number; logIds: readonly number[] }[] = [];
+  let next: string | undefined;
+  for await (const { id, record } of catalog.list(topicsPrefix(namespace), after)) {
+    const [domain = '', localName = ''] = id.split('/');
+    if (!localName.toLowerCase().includes(wanted)) continue;
+    if (found.length === limit) {
+      next = found.at(-1)?.id;
+      break;
+    }
+    found.push({
+      ...record,
+      id,
+      topic: topicNameOf(domain, namespace.tenant, namespace.namespace, localName).fullName,
+    });
+  }
+  const groups = found.map(({ logIds }) => logIds);
+  const brokers = [...(await tasks.onEveryBroker('activityOfLogs', { groups })).values()];
+  const topics = found.map(({ topic, partitions }, index) => {
+    const parts = brokers.flatMap((activities) => activities[index] ?? []);
+    return { topic, partitions, ...(parts.length > 0 && totalActivity(parts)) };
+  });
+  return { topics, next };
+}

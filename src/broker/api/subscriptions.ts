@@ -1,0 +1,95 @@
+import { GemingaError } from '../../base/errors.js';
+import type { FoundTopic, PartitionRef } from '../../catalog/topics.js';
+import type { Broker } from '../broker.js';
+import type { Partition } from '../partition/partition.js';
+import type { PartitionSubscription } from '../partition/subscription.js';
+import {
+  MAX_SUBSCRIPTION_NAME_LENGTH,
+  type NewSubscription,
+  subscriptionNotFound,
+} from '../partition/subscriptions.js';
+
+/** From a task that gives nothing where a partition lacks the subscription. At least one must have it. */
+export function subscriptionResults<Result>(
+  { name }: FoundTopic,
+  subscription: string,
+  outcomes: readonly ({ result: Result } | undefined)[],
+): Result[] {
+  const results = outcomes.flatMap((outcome) => (outcome ? [outcome.result] : []));
+  if (results.length === 0) throw subscriptionNotFound(name, subscription);
+  return results;
+}
+
+/** On a plain topic or one partition. */
+export function useSubscription<Result>(
+  { loaded }: Broker,
+  partition: PartitionRef,
+  name: string,
+  operation: (topic: Partition, subscription: PartitionSubscription) => Promise<Result>,
+): Promise<Result> {
+  return loaded.use(partition, (topic) => {
+    const subscription = topic.subscriptions.find(name);
+    if (!subscription) throw subscriptionNotFound(partition.name, name);
+    return operation(topic, subscription);
+  });
+}
+
+/** Those of any partition. */
+export async function listSubscriptions({ topics }: Broker, topic: FoundTopic): Promise<string[]> {
+  const subscriptions = await topics.onEach(topic, 'subscriptions', {});
+  return [...new Set(subscriptions.flat().map(({ name }) => name))];
+}
+
+/** Makes it on each partition that lacks it. The topic is asked for last, as that may auto-create it. */
+export async function createSubscription(
+  { topics }: Broker,
+  findTopic: () => Promise<FoundTopic>,
+  { name, properties, startAt }: NewSubscription,
+): Promise<void> {
+  if (name.length > MAX_SUBSCRIPTION_NAME_LENGTH) {
+    throw new GemingaError(
+      'invalid-value',
+      `A subscription name has at most ${MAX_SUBSCRIPTION_NAME_LENGTH} characters, not ${name.length}`,
+    );
+  }
+  const created = await topics.onEach(await findTopic(), 'createSubscription', { name, properties, startAt });
+  if (!created.includes(true)) throw new GemingaError('conflict', 'Subscription already exists for topic');
+}
+
+/** Without `force`, a consumer on any partition keeps it on all of them. */
+export async function deleteSubscription(
+  { topics }: Broker,
+  topic: FoundTopic,
+  name: string,
+  force: boolean,
+): Promise<void> {
+  const found = await topics.onEach(topic, 'describeSubscription', { subscription: name });
+  const isInUse = subscriptionResults(topic, name, found).some(({ consumers }) => consumers > 0);
+  if (isInUse && !force) throw new GemingaError('in-use', 'Subscription has active connected consumers');
+  await topics.onEach(topic, 'unsubscribe', { subscription: name, force });
+}
+
+/** Without a name, on every durable subscription but compaction's. */
+export async function expireByAge(
+  broker: Broker,
+  found: FoundTopic,
+  name: string | undefined,
+  seconds: number,
+): Promise<void> {
+  const time = Date.now() - seconds * 1000 + 1;
+  const outcomes =
+    name === undefined
+      ? await broker.topics.onEach(found, 'expireAll', { time })
+      : subscriptionResults(
+          found,
+          name,
+          await broker.topics.onEach(found, 'expire', { subscription: name, time }),
+        );
+  const hadBacklogs = outcomes.flat();
+  if (hadBacklogs.length > 0 && !hadBacklogs.includes(true)) {
+    throw new GemingaError(
+      'conflict',
+      `Expire message by timestamp not issued on topic ${found.name.fullName}: there is no backlog`,
+    );
+  }
+}

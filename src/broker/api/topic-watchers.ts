@@ -1,0 +1,219 @@
+import { GemingaError } from '../../base/errors.js';
+import { SerialQueue } from '../../base/serial-queue.js';
+import {
+  namespaceKey,
+  settingsPrefix,
+  type TopicRecord,
+  tenantKey,
+  topicsPrefix,
+} from '../../catalog/records.js';
+import { listTopics } from '../../catalog/topics.js';
+import { type NamespaceName, partitionOf, type TopicName, topicNameOf } from '../../naming/index.js';
+import type { Broker } from '../broker.js';
+import { compilePattern, type TopicPattern, topicListHash } from './topic-patterns.js';
+
+/** The hash covers a whole list, so changes gather for this long, and for longer where the list is slow to hash. */
+const GATHER_MS = 20;
+const REST_PER_HASHING_TIME = 20;
+
+export interface TopicWatcher {
+  /** Asked before each update, and when grants may have changed. */
+  isAuthorized(): Promise<boolean>;
+  /** Called once, before any update. It may throw to refuse the list. */
+  started(topics: readonly string[], hash: string): void;
+  changed(kind: 'added' | 'removed', topics: readonly string[], hash: string): void;
+  /** It will hear of no more changes. */
+  dropped(reason: string): void;
+}
+
+type Shape = Pick<TopicRecord, 'partitions' | 'createdAt'>;
+
+function isSameTopic(before: Shape, now: Shape): boolean {
+  const couldGrow = before.partitions > 0 && now.partitions > before.partitions;
+  return now.createdAt === before.createdAt && (now.partitions === before.partitions || couldGrow);
+}
+
+function listedNames(name: TopicName, { partitions }: Shape): string[] {
+  if (partitions === 0) return [name.fullName];
+  return Array.from({ length: partitions }, (_, index) => partitionOf(name, index).fullName);
+}
+
+/**
+ * The persistent topics of a namespace that match a pattern, shared by all who watch that. The namespace is read
+ * once. After that a commit only notes its keys, and waits for nothing.
+ */
+class WatchedList {
+  /** Those who watch or are about to. */
+  users = 0;
+  readonly #broker: Broker;
+  readonly #namespace: NamespaceName;
+  readonly #prefix: ReturnType<typeof topicsPrefix>;
+  readonly #matches: TopicPattern;
+  readonly #watchers = new Set<TopicWatcher>();
+  readonly #work = new SerialQueue();
+  readonly #stopWatching: () => void;
+  /** By local name. */
+  readonly #shapes = new Map<string, Shape>();
+  readonly #touched = new Set<string>();
+  #topics: string[] = [];
+  /** Undefined until the namespace has been read. */
+  #hash: string | undefined;
+  #hashingMs = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(broker: Broker, namespace: NamespaceName, matches: TopicPattern) {
+    this.#broker = broker;
+    this.#namespace = namespace;
+    this.#prefix = topicsPrefix(namespace, 'persistent');
+    this.#matches = matches;
+    const grantKeys = [namespaceKey(namespace), tenantKey(namespace.tenant), settingsPrefix];
+    this.#stopWatching = broker.catalog.watch((keys) => {
+      for (const key of keys) {
+        if (key.startsWith(this.#prefix)) this.#touched.add(key.slice(this.#prefix.length));
+        else if (!grantKeys.some((start) => key.startsWith(start))) continue;
+        this.#schedule();
+      }
+    });
+  }
+
+  add(watcher: TopicWatcher): Promise<void> {
+    return this.#work.run(async () => {
+      if (this.#touched.size > 0 && this.#hash !== undefined) await this.#catchUp();
+      const hash = this.#hash ?? (await this.#load());
+      watcher.started(this.#topics, hash);
+      this.#watchers.add(watcher);
+    });
+  }
+
+  remove(watcher: TopicWatcher): void {
+    this.#watchers.delete(watcher);
+  }
+
+  close(): void {
+    this.#stopWatching();
+    clearTimeout(this.#timer);
+  }
+
+  async #load(): Promise<string> {
+    const topics: string[] = [];
+    const scope = { namespace: this.#namespace, domain: 'persistent' } as const;
+    this.#shapes.clear();
+    for await (const { name, record } of listTopics(this.#broker.catalog, scope)) {
+      if (!this.#matches(name)) continue;
+      this.#shapes.set(name.localName, { partitions: record.partitions, createdAt: record.createdAt });
+      topics.push(...listedNames(name, record));
+    }
+    return this.#setTopics(topics);
+  }
+
+  #schedule(): void {
+    this.#timer ??= setTimeout(
+      () =>
+        this.#work.run(async () => {
+          this.#timer = undefined;
+          if (this.#hash !== undefined) await this.#catchUp();
+        }),
+      Math.max(GATHER_MS, this.#hashingMs * REST_PER_HASHING_TIME),
+    );
+  }
+
+  #setTopics(topics: string[]): string {
+    const startedAt = performance.now();
+    // Nearly sorted already, which the sort takes in one pass.
+    this.#topics = topics.sort();
+    this.#hash = topicListHash(topics);
+    this.#hashingMs = performance.now() - startedAt;
+    return this.#hash;
+  }
+
+  async #catchUp(): Promise<void> {
+    try {
+      const { added, removed } = await this.#readChanges();
+      for (const watcher of [...this.#watchers]) {
+        if (!(await watcher.isAuthorized()))
+          this.#drop(watcher, 'Its grant to watch a topic list was revoked');
+      }
+      if (removed.length > 0) {
+        const gone = new Set(removed);
+        this.#announce(
+          'removed',
+          removed,
+          this.#topics.filter((topic) => !gone.has(topic)),
+        );
+      }
+      if (added.length > 0) this.#announce('added', added, this.#topics.concat(added));
+    } catch (error) {
+      this.#broker.logger.error({ error }, 'A topic list could not be followed');
+      this.#hash = undefined;
+      for (const watcher of [...this.#watchers]) this.#drop(watcher, 'Its topic list could not be followed');
+    }
+  }
+
+  /** A topic that was deleted and made again is in both lists, so that clients subscribe afresh. */
+  async #readChanges(): Promise<{ added: string[]; removed: string[] }> {
+    const { tenant, namespace } = this.#namespace;
+    const added: string[] = [];
+    const removed: string[] = [];
+    const touched = [...this.#touched];
+    this.#touched.clear();
+    for (const localName of touched) {
+      const name = topicNameOf('persistent', tenant, namespace, localName);
+      if (!this.#matches(name)) continue;
+      const before = this.#shapes.get(localName);
+      const now = await this.#broker.catalog.get<TopicRecord>(this.#prefix + localName);
+      const remains = before && now && isSameTopic(before, now);
+      if (before && !remains) removed.push(...listedNames(name, before));
+      if (now) {
+        added.push(...listedNames(name, now).slice(remains ? before.partitions || 1 : 0));
+        this.#shapes.set(localName, { partitions: now.partitions, createdAt: now.createdAt });
+      } else this.#shapes.delete(localName);
+    }
+    return { added, removed };
+  }
+
+  #announce(kind: 'added' | 'removed', changed: readonly string[], topics: string[]): void {
+    const hash = this.#setTopics(topics);
+    for (const watcher of this.#watchers) watcher.changed(kind, changed, hash);
+  }
+
+  #drop(watcher: TopicWatcher, reason: string): void {
+    if (this.#watchers.delete(watcher)) watcher.dropped(reason);
+  }
+}
+
+const listsByBroker = new WeakMap<Broker, Map<string, WatchedList>>();
+
+/** Resolves to a function that ends the watch, to be called once, also after the watcher was dropped. */
+export async function watchTopics(
+  broker: Broker,
+  namespace: NamespaceName,
+  pattern: string,
+  watcher: TopicWatcher,
+): Promise<() => void> {
+  const maxLength = broker.settings.current.subscriptionPatternMaxLength;
+  const matches = await compilePattern(pattern, maxLength);
+  if (!matches) {
+    const reason =
+      pattern.length > maxLength
+        ? `is longer than subscriptionPatternMaxLength (${maxLength})`
+        : 'is not in RE2 syntax';
+    throw new GemingaError('not-allowed', `The broker cannot watch this pattern, which ${reason}`);
+  }
+  const lists = listsByBroker.get(broker) ?? new Map<string, WatchedList>();
+  listsByBroker.set(broker, lists);
+  const key = topicsPrefix(namespace) + pattern;
+  const list = lists.get(key) ?? new WatchedList(broker, namespace, matches);
+  lists.set(key, list);
+  list.users++;
+  const stop = (): void => {
+    list.remove(watcher);
+    if (--list.users > 0) return;
+    list.close();
+    lists.delete(key);
+  };
+  await list.add(watcher).catch((error) => {
+    stop();
+    throw error;
+  });
+  return stop;
+}

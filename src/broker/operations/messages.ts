@@ -1,0 +1,84 @@
+import { GemingaError } from '../../base/errors.js';
+import type { Entry } from '../../engine/entry.js';
+import type { Position } from '../partition/entry-log.js';
+import { lastMessageOf } from '../partition/last-message.js';
+import type { Partition } from '../partition/partition.js';
+import { subscriptionNotFound } from '../partition/subscriptions.js';
+import { offsetAfterUnacked } from '../stats/backlog-walk.js';
+
+/** Under the field names of Pulsar's admin API. */
+export interface MessageIdDocument {
+  readonly ledgerId: number;
+  readonly entryId: number;
+  readonly partitionIndex: number;
+  readonly batchIndex: number;
+  readonly batchSize: number;
+  /** These two are only in the id of a message in a batch. */
+  readonly outstandingAcksInSameBatch?: number;
+  readonly originalBatchSize?: number;
+}
+
+const EARLIEST: MessageIdDocument = {
+  ledgerId: -1,
+  entryId: -1,
+  partitionIndex: -1,
+  batchIndex: -1,
+  batchSize: 0,
+};
+
+function idAt({ log, partitionIndex = -1 }: Partition, entryId: number): MessageIdDocument {
+  return { ...EARLIEST, ledgerId: log.id, entryId, partitionIndex };
+}
+
+export async function lastMessageId(partition: Partition): Promise<MessageIdDocument> {
+  const last = await lastMessageOf(partition);
+  const id = idAt(partition, last?.offset ?? -1);
+  if (last?.batchIndex === undefined) return id;
+  return { ...id, batchIndex: last.batchIndex, outstandingAcksInSameBatch: 0, originalBatchSize: 0 };
+}
+
+/** Of the first message published at or after the time. At time 0, or on an empty topic, it is "earliest". */
+export async function messageIdAtTime(partition: Partition, publishTime: number): Promise<MessageIdDocument> {
+  const offset = await partition.log.offsetAtTime(publishTime);
+  return publishTime > 0 && partition.log.start < partition.log.end
+    ? idAt(partition, offset)
+    : { ...idAt(partition, -1), ledgerId: -1 };
+}
+
+/** Returns the id of its last entry, which in Pulsar does not name the partition. */
+export async function terminate(partition: Partition): Promise<MessageIdDocument> {
+  await partition.terminate();
+  return { ...idAt(partition, partition.log.end - 1), partitionIndex: -1 };
+}
+
+async function requireEntry({ log }: Partition, offset: number): Promise<Entry> {
+  const entry = await log.entry(offset);
+  if (!entry) throw new GemingaError('not-found', 'Message not found');
+  return entry;
+}
+
+export function entryById(partition: Partition, { ledgerId, entryId }: Position): Promise<Entry> {
+  if (ledgerId !== partition.log.id) throw new GemingaError('not-found', 'Message id not found');
+  return requireEntry(partition, Number(entryId));
+}
+
+/** `position` counts the backlog's entries from 1. As in Pulsar, a missing subscription is auto-created. */
+export async function peekEntry(partition: Partition, name: string, position: number): Promise<Entry> {
+  if (partition.rules.autoSubscriptionCreation) await partition.subscriptions.ensure(name);
+  const subscription = partition.subscriptions.find(name);
+  if (!subscription) throw subscriptionNotFound(partition.name, name);
+  return requireEntry(partition, await offsetAfterUnacked(subscription.engine.cursor, position - 1));
+}
+
+/** `position` counts entries from 1, and stops at the other end. */
+export function examineEntry(
+  partition: Partition,
+  from: 'earliest' | 'latest',
+  position: number,
+): Promise<Entry> {
+  const { start, end } = partition.log;
+  if (start === end)
+    throw new GemingaError('invalid-value', 'Could not examine messages due to the total message is zero');
+  const steps = Math.min(Math.max(position, 1), end - start);
+  return requireEntry(partition, from === 'earliest' ? start + steps - 1 : end - steps);
+}

@@ -1,0 +1,176 @@
+import type { NameMonitor } from '../../admission/name-monitor.js';
+import { GemingaError } from '../../base/errors.js';
+import type { PartitionRef } from '../../catalog/topics.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { BrokerUrls } from '../../cluster/member.js';
+import { brokerIdOf } from '../../cluster/member.js';
+import type { PartitionSubscription } from '../partition/subscription.js';
+import type { NewSubscription } from '../partition/subscriptions.js';
+import { internalInfo, internalStats } from '../stats/internal-stats.js';
+import { participantStats, type StatsOptions, topicStats } from '../stats/topic-stats.js';
+import type { LoadedPartition, LoadedPartitions } from '../topics/loaded-partitions.js';
+import { isInactive } from '../topics/tending.js';
+import { expireOlderThan, skipEntries } from './cursor-moves.js';
+import { terminate } from './messages.js';
+
+/** All of a broker that a task may use. */
+export interface TaskScope {
+  readonly loaded: LoadedPartitions;
+  readonly cluster: Cluster | undefined;
+  readonly admission: { readonly names: NameMonitor };
+  readonly urls: BrokerUrls;
+  readonly isClosing: boolean;
+}
+
+type Task<Args, Result> = (broker: TaskScope, partition: PartitionRef, args: Args) => Promise<Result>;
+type OnTopic<Args, Result> = (
+  topic: LoadedPartition,
+  args: Args,
+  broker: TaskScope,
+) => Result | Promise<Result>;
+type Nothing = Record<string, never>;
+interface Named {
+  readonly subscription: string;
+}
+
+function using<Args = Nothing, Result = void>(operation: OnTopic<Args, Result>): NoInfer<Task<Args, Result>> {
+  return (broker, partition, args) => broker.loaded.use(partition, (topic) => operation(topic, args, broker));
+}
+
+function quietly<Args, Result>(operation: OnTopic<Args, Result>): Task<Args, Result> {
+  return (broker, partition, args) =>
+    broker.loaded.visitQuietly(partition, (topic) => operation(topic, args, broker));
+}
+
+/** Gives undefined where the partition lacks the subscription. */
+function onSubscription<Args extends Named, Result>(
+  operation: (
+    subscription: PartitionSubscription,
+    args: Args,
+    topic: LoadedPartition,
+  ) => Result | Promise<Result>,
+): NoInfer<Task<Args, { result: Result } | undefined>> {
+  return using(async (topic, args: Args) => {
+    const subscription = topic.subscriptions.find(args.subscription);
+    return subscription && { result: await operation(subscription, args, topic) };
+  });
+}
+
+async function unsubscribe(topic: LoadedPartition, name: string, force: boolean): Promise<void> {
+  const subscription = topic.subscriptions.find(name);
+  if (!force && subscription?.engine.consumers.size) throw subscriptionInUse(topic.name.fullName);
+  if (subscription) await topic.subscriptions.delete(subscription);
+}
+
+export function subscriptionInUse(topic: string): GemingaError {
+  return new GemingaError('in-use', `Subscription has active connected consumers on ${topic}`);
+}
+
+export function topicInUse(clients: number): GemingaError {
+  return new GemingaError('in-use', `Topic has ${clients} connected producers/consumers`);
+}
+
+/**
+ * What can be asked of a partition, whichever broker has it. Arguments and results cross as JSON, and a task may be
+ * run twice. Brokers of neighbouring releases call each other, so add to a task rather than change it.
+ */
+export const PARTITION_TASKS = {
+  stats: using((topic, options: StatsOptions, broker) => topicStats(topic, brokerIdOf(broker), options)),
+  internalStats: using((topic, { createdAt }: { createdAt: number }) => internalStats(topic, createdAt)),
+  internalInfo: quietly((topic, { createdAt }: { createdAt: number }) => internalInfo(topic, createdAt)),
+  isInactive: quietly((topic, { createdAt }: { createdAt: number }) =>
+    isInactive(topic, createdAt, Date.now()),
+  ),
+  compact: using(({ compaction }) => compaction.start()),
+  terminate: using(terminate),
+  truncate: using((topic) => topic.truncate()),
+  trim: using(({ keeper }) => keeper.trim(Date.now())),
+
+  subscriptions: using(({ subscriptions }) =>
+    Array.from(subscriptions.all(), ({ name, properties, durable }) => ({ name, properties, durable })),
+  ),
+  hasSubscription: quietly(
+    ({ subscriptions }, { subscription }: Named) => !!subscriptions.find(subscription),
+  ),
+  createSubscription: using(({ subscriptions, log }, { name, properties, startAt }: NewSubscription) =>
+    subscriptions.create({ name, properties }, startAt ? log.offsetOf(startAt) : log.end),
+  ),
+  unsubscribe: quietly((topic, { subscription, force }: Named & { force: boolean }) =>
+    unsubscribe(topic, subscription, force),
+  ),
+  describeSubscription: onSubscription(({ properties, engine }) => ({
+    properties,
+    consumers: engine.consumers.size,
+  })),
+  endsAt: onSubscription(
+    ({ engine }, { offset }: Named & { offset: number }, { isComplete, log }) =>
+      isComplete && engine.cursor.nextUnacked(offset) >= log.end,
+  ),
+  setProperties: onSubscription(
+    (subscription, { properties }: Named & { properties: Record<string, string> }) =>
+      subscription.save(properties),
+  ),
+  skipAll: onSubscription((subscription, _args, topic) => skipEntries(topic, subscription)),
+  seek: onSubscription((subscription, { publishTime }: Named & { publishTime: number }) =>
+    subscription.seek({ publishTime }),
+  ),
+  expire: onSubscription((subscription, { time }: Named & { time: number }, topic) =>
+    expireOlderThan(topic, [subscription], time),
+  ),
+  expireAll: using((topic, { time }: { time: number }) =>
+    expireOlderThan(topic, topic.subscriptions.durable(), time),
+  ),
+  /** Without a name, every one but compaction's, and what nobody has read. */
+  clearBacklog: quietly(async (topic, { subscription }: Partial<Named>) => {
+    const wanted = [...topic.subscriptions.all()].filter(({ name, isInternal }) =>
+      subscription === undefined ? !isInternal : name === subscription,
+    );
+    if (subscription === undefined) topic.marks.release(topic.log.end);
+    await Promise.all(wanted.map((each) => skipEntries(topic, each)));
+    await topic.writer.synced();
+  }),
+
+  beginTransaction: using((topic, { id, owner }: { id: number; owner?: string }) =>
+    topic.beginTransaction(id, owner),
+  ),
+  endTransaction: using((topic, { id, commit }: { id: number; commit: boolean }) =>
+    topic.endTransaction(id, commit),
+  ),
+  participantStats: quietly((topic, { id, subscription }: { id: number } & Partial<Named>) =>
+    participantStats(topic, id, subscription),
+  ),
+
+  // The tasks below load nothing.
+
+  /** The topic's producers and consumers, or one subscription's consumers. */
+  countClients: async ({ loaded }, { logId }, { subscription }: Partial<Named>): Promise<number> => {
+    const topic = loaded.find(logId);
+    if (subscription === undefined) return topic?.clientCount ?? 0;
+    return topic?.subscriptions.find(subscription)?.engine.consumers.size ?? 0;
+  },
+  /** In a cluster it goes to another broker. */
+  unload: async (
+    { loaded, cluster },
+    partition,
+    { evenIfDormant }: { evenIfDormant: boolean },
+  ): Promise<void> => {
+    if (!evenIfDormant && !loaded.find(partition.logId)) return loaded.unload(partition.logId);
+    await cluster?.ownership.acquire(partition);
+    await loaded.unload(partition.logId, cluster?.ownership.heirOf(partition.name)?.id);
+  },
+  /** To the broker that is deleting it. */
+  surrender: async (
+    { loaded, cluster },
+    { logId },
+    { heirId, force }: { heirId: number; force: boolean },
+  ): Promise<void> => {
+    if (!(await cluster?.ownership.claim(logId))) return;
+    const clients = loaded.find(logId)?.clientCount ?? 0;
+    if (clients > 0 && !force) throw topicInUse(clients);
+    await loaded.unload(logId, heirId);
+  },
+} satisfies Record<string, Task<never, unknown>>;
+
+export type PartitionTask = keyof typeof PARTITION_TASKS;
+export type ArgsOf<Name extends PartitionTask> = Parameters<(typeof PARTITION_TASKS)[Name]>[2];
+export type ResultOf<Name extends PartitionTask> = Awaited<ReturnType<(typeof PARTITION_TASKS)[Name]>>;

@@ -1,0 +1,139 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GemingaError } from '../../base/errors.js';
+import { inTurns } from '../../base/in-turns.js';
+import type { PartitionRef } from '../../catalog/topics.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { brokerIdOf, type Member } from '../../cluster/member.js';
+import { NotOwnerError } from '../../cluster/not-owner.js';
+import type { PeerRequest, TaskOutcome } from '../../cluster/peer-protocol.js';
+import { parseTopicName } from '../../naming/index.js';
+import { BROKER_TASKS, type BrokerArgsOf, type BrokerResultOf, type BrokerTask } from './broker-tasks.js';
+import type { TaskScope } from './partition-tasks.js';
+import { type ArgsOf, PARTITION_TASKS, type PartitionTask, type ResultOf } from './partition-tasks.js';
+
+const RETRY_MS = 100;
+const LEASES_OF_PATIENCE = 3;
+/** A topic that is being unloaded is about to move, but one that is being deleted never comes back. */
+const UNAVAILABLE_PATIENCE_MS = 1000;
+
+/** Runs named tasks on partitions and brokers, here or by calling the broker concerned. */
+export class Tasks {
+  readonly #broker: TaskScope;
+
+  constructor(broker: TaskScope) {
+    this.#broker = broker;
+  }
+
+  /** Another broker's partition is a `NotOwnerError`. */
+  here<Name extends PartitionTask>(
+    partition: PartitionRef,
+    task: Name,
+    args: ArgsOf<Name>,
+  ): Promise<ResultOf<Name>> {
+    return PARTITION_TASKS[task](this.#broker, partition, args as never) as Promise<ResultOf<Name>>;
+  }
+
+  /** Wherever they are, following those that move. The results are in their order. */
+  onPartitions<Name extends PartitionTask>(
+    partitions: readonly PartitionRef[],
+    task: Name,
+    args: ArgsOf<Name>,
+  ): Promise<ResultOf<Name>[]> {
+    const { cluster } = this.#broker;
+    return inTurns(partitions, (some) =>
+      cluster
+        ? (this.#atOwners(cluster, some, task, args) as Promise<ResultOf<Name>[]>)
+        : Promise.all(some.map((partition) => this.here(partition, task, args))),
+    );
+  }
+
+  /** Without a member, on this broker. */
+  async onBroker<Name extends BrokerTask>(
+    member: Member | undefined,
+    task: Name,
+    args: BrokerArgsOf<Name>,
+  ): Promise<BrokerResultOf<Name>> {
+    const { cluster } = this.#broker;
+    const isHere = !cluster || !member || member.brokerId === brokerIdOf(this.#broker);
+    const [outcome] = isHere
+      ? await this.serve({ task, args })
+      : await cluster.peers.call(member, { task, args });
+    return resultOf(outcome as TaskOutcome) as BrokerResultOf<Name>;
+  }
+
+  /** By broker id. A broker that does not answer is left out. */
+  async onEveryBroker<Name extends BrokerTask>(
+    task: Name,
+    args: BrokerArgsOf<Name>,
+  ): Promise<Map<string, BrokerResultOf<Name>>> {
+    const members = this.#broker.cluster?.lease.members.filter(({ isResponsive }) => isResponsive) ?? [
+      undefined,
+    ];
+    const outcomes = await Promise.allSettled(
+      members.map(
+        async (member) =>
+          [brokerIdOf(member ?? this.#broker), await this.onBroker(member, task, args)] as const,
+      ),
+    );
+    return new Map(outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : [])));
+  }
+
+  /** Answers another broker. */
+  serve({ task, args, partitions }: PeerRequest): Promise<TaskOutcome[]> {
+    if (!Object.hasOwn(partitions ? PARTITION_TASKS : BROKER_TASKS, task))
+      throw new GemingaError('not-supported', `The task ${task} is not supported by this release`);
+    const runs = partitions?.map(
+      ({ topic, logId }) =>
+        () =>
+          this.here({ name: parseTopicName(topic), logId }, task as PartitionTask, args as never),
+    ) ?? [() => BROKER_TASKS[task as BrokerTask](this.#broker, args as never)];
+    return Promise.all(runs.map((run) => this.#outcomeOf(run)));
+  }
+
+  async #outcomeOf(run: () => unknown): Promise<TaskOutcome> {
+    try {
+      return { value: await run() };
+    } catch (error) {
+      if (!(error instanceof GemingaError)) throw error;
+      const hasMoved = error instanceof NotOwnerError || this.#broker.isClosing;
+      return { error: { code: error.code, message: error.message, hasMoved } };
+    }
+  }
+
+  async #atOwners(
+    { ownership, peers, lease }: Cluster,
+    partitions: readonly PartitionRef[],
+    task: PartitionTask,
+    args: unknown,
+  ): Promise<unknown[]> {
+    const startedAt = performance.now();
+    const outcomes = new Map<PartitionRef, TaskOutcome>();
+    const isWorthRetrying = (partition: PartitionRef): boolean => {
+      const { error } = outcomes.get(partition) as TaskOutcome;
+      const patienceMs = error?.hasMoved ? lease.durationMs * LEASES_OF_PATIENCE : UNAVAILABLE_PATIENCE_MS;
+      return error?.code === 'unavailable' && performance.now() - startedAt < patienceMs;
+    };
+    for (let waiting = partitions; waiting.length > 0; waiting = waiting.filter(isWorthRetrying)) {
+      if (outcomes.size > 0) await sleep(RETRY_MS);
+      const owners = await ownership.locate(waiting);
+      const calls = [...new Set(owners)].map(async (owner) => {
+        const its = waiting.filter((_, index) => owners[index] === owner);
+        const request = {
+          task,
+          args,
+          partitions: its.map(({ name, logId }) => ({ topic: name.fullName, logId })),
+        };
+        const answers = await (owner ? peers.call(owner, request) : this.serve(request));
+        for (const [index, partition] of its.entries())
+          outcomes.set(partition, answers[index] as TaskOutcome);
+      });
+      await Promise.all(calls);
+    }
+    return partitions.map((partition) => resultOf(outcomes.get(partition) as TaskOutcome));
+  }
+}
+
+function resultOf(outcome: TaskOutcome): unknown {
+  if (outcome.error) throw new GemingaError(outcome.error.code, outcome.error.message);
+  return outcome.value;
+}

@@ -1,0 +1,138 @@
+import { checkPartitionLimit } from '../../admission/topic-creator.js';
+import { GemingaError } from '../../base/errors.js';
+import { inTurns } from '../../base/in-turns.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import { removeTopicGrants } from '../../catalog/grants.js';
+import type { SubscriptionSeed } from '../../catalog/records.js';
+import { readRules } from '../../catalog/rules.js';
+import { removeSchemasWithTopic } from '../../catalog/schemas/history.js';
+import {
+  type FoundTopic,
+  growTopic,
+  type PartitionRef,
+  partitionsOf,
+  removeTopic,
+} from '../../catalog/topics.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { LiveSettings } from '../../settings/live-settings.js';
+import type { LogOpening } from '../../storage/contract.js';
+import { sum } from '../stats/figures.js';
+import type { LoadedPartitions } from '../topics/loaded-partitions.js';
+import { type ArgsOf, type PartitionTask, type ResultOf, topicInUse } from './partition-tasks.js';
+import type { Tasks } from './tasks.js';
+
+const MAX_GATHER_ROUNDS = 10;
+
+export interface OperationScope {
+  readonly settings: LiveSettings;
+  readonly catalog: Catalog;
+  readonly loaded: LoadedPartitions;
+  readonly tasks: Tasks;
+  readonly cluster: Cluster | undefined;
+}
+
+/** The one log that a producer or consumer attaches to. */
+export function singlePartitionOf(topic: FoundTopic): PartitionRef {
+  if (topic.kind === 'partitioned') {
+    throw new GemingaError(
+      'not-allowed',
+      `Found partitioned metadata for non-partitioned topic: ${topic.name.fullName}. Address one of its partitions`,
+    );
+  }
+  return partitionsOf(topic)[0] as PartitionRef;
+}
+
+/** Operations on a topic as admission found it, across all of its partitions. */
+export class TopicOperations {
+  readonly #broker: OperationScope;
+
+  constructor(broker: OperationScope) {
+    this.#broker = broker;
+  }
+
+  /** As in Pulsar, only a partitioned topic is served by any broker. Another's plain one is a `NotOwnerError`. */
+  async onEach<Name extends PartitionTask>(
+    topic: FoundTopic,
+    task: Name,
+    args: ArgsOf<Name>,
+  ): Promise<ResultOf<Name>[]> {
+    const { tasks } = this.#broker;
+    if (topic.kind === 'partitioned') return tasks.onPartitions(partitionsOf(topic), task, args);
+    return [await tasks.here(singlePartitionOf(topic), task, args)];
+  }
+
+  /** It counts as no use of the topic. */
+  async hasSubscription(topic: FoundTopic, subscription: string): Promise<boolean> {
+    for (const partition of partitionsOf(topic)) {
+      const [has] = await this.#broker.tasks.onPartitions([partition], 'hasSubscription', { subscription });
+      if (has) return true;
+    }
+    return false;
+  }
+
+  async grow(topic: FoundTopic, partitions: number): Promise<void> {
+    const { settings, catalog, tasks } = this.#broker;
+    checkPartitionLimit(partitions, settings.current);
+    const seeds = new Map<string, SubscriptionSeed>();
+    for (const { name, properties, durable } of (
+      await tasks.onPartitions(partitionsOf(topic), 'subscriptions', {})
+    ).flat())
+      if (durable) seeds.set(name, { name, properties });
+    await catalog.transact(async (transaction) => {
+      const { maxTopicsPerNamespace } = await readRules(transaction, settings.current, topic.name);
+      await growTopic(transaction, topic.name, partitions, [...seeds.values()], maxTopicsPerNamespace);
+    });
+  }
+
+  /**
+   * Without `force`, a topic that has a producer or a consumer is `in-use`. A caller that has judged the topic by what it
+   * holds gives the openings that it saw, since another broker may serve the topic by the time that the commit arrives.
+   */
+  async delete(topic: FoundTopic, force: boolean, judged: readonly LogOpening[] = []): Promise<void> {
+    const { loaded, catalog, cluster } = this.#broker;
+    const partitions = partitionsOf(topic);
+    const logIds = partitions.map(({ logId }) => logId);
+    const clients = sum(logIds, (logId) => loaded.find(logId)?.clientCount ?? 0);
+    if (clients > 0 && !force) throw topicInUse(clients);
+    await loaded.whileFenced(logIds, async () => {
+      const unload = (ids: readonly number[]): Promise<unknown> =>
+        Promise.all(ids.map((id) => loaded.unload(id)));
+      let removed = logIds;
+      try {
+        await unload(logIds);
+        await this.gather(partitions, force);
+        removed = await catalog.transact(async (transaction) => {
+          transaction.requireLastOpenings(judged);
+          await removeTopicGrants(transaction, topic.name);
+          await removeSchemasWithTopic(transaction, topic.name);
+          const going = await removeTopic(transaction, topic.name);
+          // Another broker may have a partition that was not gathered.
+          if (cluster && String(going) !== String(logIds))
+            throw new GemingaError('unavailable', `Topic ${topic.name.fullName} has just changed. Try again`);
+          return going;
+        });
+        for (const logId of removed) loaded.unreadBudget.report(logId);
+      } finally {
+        await unload(removed);
+      }
+    });
+  }
+
+  /** Makes this broker the owner of them all, so that no client can come to one behind its back. */
+  async gather(partitions: readonly PartitionRef[], force: boolean): Promise<void> {
+    const { cluster, tasks } = this.#broker;
+    if (!cluster) return;
+    let abroad = partitions;
+    for (let round = 0; round < MAX_GATHER_ROUNDS; round++) {
+      const claimed = await inTurns(abroad, (some) =>
+        Promise.all(some.map(({ logId }) => cluster.ownership.claim(logId))),
+      );
+      abroad = abroad.filter((_, index) => !claimed[index]);
+      if (abroad.length === 0) return;
+      const clients = force ? 0 : sum(await tasks.onPartitions(abroad, 'countClients', {}), (count) => count);
+      if (clients > 0) throw topicInUse(clients);
+      await tasks.onPartitions(abroad, 'surrender', { heirId: cluster.lease.require(), force });
+    }
+    throw new GemingaError('unavailable', `Topic ${abroad[0]?.name.fullName} keeps moving. Try again`);
+  }
+}

@@ -1,0 +1,87 @@
+import type { ByteBudget } from '../../base/byte-budget.js';
+import type { Logger } from '../../base/logger.js';
+import type { CompactedRecord } from '../../catalog/records.js';
+import type { ClientInfo } from '../../engine/consumer.js';
+import type { Entry } from '../../engine/entry.js';
+import type { Survivor } from '../../engine/single-active-dispatcher.js';
+import type { Throttle } from '../../engine/throttle.js';
+import type { Traffic } from '../../engine/traffic.js';
+import type { TransactionLedger } from '../../engine/transaction-ledger.js';
+import type { TopicName } from '../../naming/index.js';
+import type { TopicRules } from '../../policy/topic-rules.js';
+import type { LiveSettings } from '../../settings/live-settings.js';
+import type { ReadLimit } from '../../storage/contract.js';
+import type { BrokerLimits } from './broker-limits.js';
+import type { Courtesy } from './courtesy.js';
+import type { EntryLog } from './entry-log.js';
+import type { ReadMarks } from './read-marks.js';
+import type { UnreadBudget } from './unread-budget.js';
+import type { PartitionWriter } from './writer.js';
+
+/** What all partitions of a broker share. */
+export interface PartitionHost {
+  readonly settings: LiveSettings;
+  readonly logger: Logger;
+  /** Before this, clients may have been unable to come: the broker was down, or another that had the topic. */
+  readonly undisturbedSince: number;
+  /** Sends that wait for their sync. A door stops reading from producers while it is exhausted. */
+  readonly publishBudget: ByteBudget;
+  /** Reads under way for subscriptions. */
+  readonly readBudget: ByteBudget;
+  readonly endOfTurn: () => Promise<void>;
+  readonly unreadBudget: UnreadBudget;
+  /** False while damage to the storage could hide a subscription. */
+  readonly mayRemoveUnneeded: boolean;
+  readonly limits: BrokerLimits;
+  readonly courtesy: Courtesy;
+  /** The partition of this log can write or read no more, and must be unloaded. */
+  failed(logId: number): void;
+}
+
+/** What a consumer with `readCompacted` gets in place of a log's old entries, and the hooks that keep it up. */
+export interface CompactedView {
+  /** Absent until there has been a compaction. */
+  readonly record: CompactedRecord | undefined;
+  /** Below this offset, such a consumer gets the survivors. */
+  readonly horizon: number;
+  /** Undefined if the view has been replaced meanwhile. */
+  read(from: number, limit: ReadLimit): Promise<{ survivors: Entry[]; end: number } | undefined>;
+  /** Says of each batch which of its members this reader will see. */
+  survivorsFor(reader: ClientInfo, entries: readonly Entry[], pace: () => Promise<void>): Promise<Survivor[]>;
+  offsetAtTime(publishTime: number): Promise<number | undefined>;
+  load(): Promise<void>;
+  pinIfWanted(): void;
+  discard(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** All that a partition's parts may know of it. It leads to none of them, so a part is handed the siblings that it needs. */
+export interface PartitionCore {
+  readonly name: TopicName;
+  readonly partitionIndex: number | undefined;
+  readonly isPersistent: boolean;
+  readonly host: PartitionHost;
+  readonly rules: TopicRules;
+  readonly log: EntryLog;
+  readonly writer: PartitionWriter;
+  readonly marks: ReadMarks;
+  readonly transactions: TransactionLedger;
+  readonly compaction: CompactedView;
+  readonly published: Traffic;
+  readonly delivered: Traffic;
+  readonly dispatchThrottle: Throttle;
+  readonly visibleEnd: number;
+  readonly deduplicates: boolean;
+  readonly takesMessages: boolean;
+  readonly isComplete: boolean;
+  readonly closed: boolean;
+  firstOffset(readCompacted?: boolean): number;
+  offsetAtTime(publishTime: number, readCompacted?: boolean): Promise<number>;
+  bytesFrom(offset: number): Promise<number>;
+  isTransactionOpenTo(client: { readonly role?: string }, transaction: number): boolean;
+  touch(): void;
+  clientLeft(): void;
+  checkOpen(): void;
+  checkNotTerminated(): void;
+  unloadIfStale(error: unknown): void;
+}

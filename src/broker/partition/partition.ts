@@ -1,0 +1,321 @@
+import { GemingaError } from '../../base/errors.js';
+import type { SubscriptionSeed } from '../../catalog/records.js';
+import type { PartitionRef } from '../../catalog/topics.js';
+import { Deduplicator } from '../../engine/deduplicator.js';
+import { bytesBetween, type Entry, type Totals, totalsAfter } from '../../engine/entry.js';
+import { Throttle } from '../../engine/throttle.js';
+import { Traffic } from '../../engine/traffic.js';
+import { TransactionLedger } from '../../engine/transaction-ledger.js';
+import type { TopicName } from '../../naming/index.js';
+import type { TopicRules } from '../../policy/topic-rules.js';
+import type { Log, LogOpening } from '../../storage/contract.js';
+import { StaleHandleError } from '../../storage/refusals.js';
+import { checkRoomForProducer } from './backlog-quota.js';
+import type { CompactedView, PartitionCore, PartitionHost } from './core.js';
+import { EntryLog } from './entry-log.js';
+import { LogKeeper } from './log-keeper.js';
+import { Producers } from './producers.js';
+import { ReadMarks } from './read-marks.js';
+import { restoreSubscriptions } from './subscription-state.js';
+import { Subscriptions } from './subscriptions.js';
+import { TransactionOwners } from './transaction-owners.js';
+import { PartitionWriter, TOTALS_KEY } from './writer.js';
+
+/** In a log's state: present once the topic is terminated, and when a client last left it. */
+const TERMINATED_KEY = 'terminated';
+const LAST_ACTIVE_KEY = 'active';
+
+/** What a partition is opened with, besides its log. */
+interface Opening<View extends CompactedView> {
+  readonly ref: PartitionRef;
+  readonly rules: TopicRules;
+  readonly host: PartitionHost;
+  /** The subscriptions that it starts with, if this is the first time that it is opened. */
+  readonly seeds: readonly SubscriptionSeed[];
+  viewOf(partition: Partition): View;
+}
+
+/** One log at work, with its producers and subscriptions. A plain topic has one of these. */
+export class Partition<View extends CompactedView = CompactedView> implements PartitionCore {
+  readonly name: TopicName;
+  readonly host: PartitionHost;
+  readonly log: EntryLog;
+  readonly writer: PartitionWriter;
+  readonly producers: Producers;
+  readonly isPersistent: boolean;
+  readonly dispatchThrottle = new Throttle();
+  readonly subscriptions: Subscriptions;
+  readonly transactions: TransactionLedger;
+  readonly #transactionOwners: TransactionOwners;
+  readonly keeper: LogKeeper;
+  readonly marks: ReadMarks;
+  readonly compaction: View;
+  readonly published = new Traffic();
+  readonly delivered = new Traffic();
+  /** When a request last needed it, or 0 if it was loaded for housekeeping alone. */
+  lastUsed = 0;
+  readonly #storedLog: Log;
+  readonly #loadedAt = Date.now();
+  #rules: TopicRules;
+  #lastActive: number;
+  #ending: 'open' | 'terminating' | 'terminated';
+  #closed = false;
+
+  static async open<View extends CompactedView>(log: Log, opening: Opening<View>): Promise<Partition<View>> {
+    const { ref, seeds } = opening;
+    const [state, last] = await Promise.all([
+      log.readState(),
+      new EntryLog(ref.logId, log).entry(log.end - 1),
+    ]);
+    const partition = new Partition(log, state, last, opening);
+    await partition.compaction.load();
+    for (const { engine } of partition.subscriptions.all()) engine.skipTo(partition.firstOffset(true));
+    if (seeds.length > 0 && state.size === 0 && log.end === 0) {
+      // The totals mark the log as opened, so that a seed that is deleted stays deleted.
+      partition.writer.writeState(TOTALS_KEY, Buffer.from(JSON.stringify(partition.writer.totals)));
+      await Promise.all(seeds.map((seed) => partition.subscriptions.seed(seed)));
+    }
+    partition.compaction.pinIfWanted();
+    return partition;
+  }
+
+  private constructor(
+    log: Log,
+    state: Map<string, Buffer>,
+    last: Entry | undefined,
+    { ref, rules, host, viewOf }: Opening<View>,
+  ) {
+    this.name = ref.name;
+    this.host = host;
+    this.isPersistent = ref.name.domain === 'persistent';
+    this.#rules = rules;
+    this.#lastActive = Number(state.get(LAST_ACTIVE_KEY)?.toString() ?? 0);
+    this.#ending = state.has(TERMINATED_KEY) ? 'terminated' : 'open';
+    const deduplicator = new Deduplicator(state);
+    this.producers = new Producers(this, deduplicator, state, () => checkRoomForProducer(this));
+    this.transactions = new TransactionLedger(state, log.end);
+    this.#transactionOwners = new TransactionOwners(state);
+    this.#storedLog = log;
+    this.log = new EntryLog(ref.logId, log, (error) => this.unloadIfStale(error));
+    const totals: Totals = last
+      ? totalsAfter(last)
+      : JSON.parse(String(state.get(TOTALS_KEY) ?? '{"messages":0,"bytes":0}'));
+    this.writer = new PartitionWriter(
+      log,
+      totals,
+      last?.brokerTime ?? 0,
+      {
+        // A closed topic hears of no new policy, so it cannot tell what must be kept.
+        trimLimit: () => (this.#closed ? 0 : this.keeper.keepFrom),
+        writeStaged: (write) => deduplicator.writeStaged(write),
+        committed: (entries) => this.#committed(entries),
+        refused: (error) => {
+          deduplicator.settleStaged(false);
+          host.logger.error(
+            { topic: this.name.fullName, reason: error.message },
+            'Refused producers for lack of space',
+          );
+          this.producers.turnAway(error);
+        },
+        failed: (error) => {
+          if (this.#closed) return;
+          host.logger.error(
+            { topic: this.name.fullName, reason: error.message },
+            'Unloading a topic after a failed write',
+          );
+          host.failed(this.log.id);
+        },
+      },
+      host.endOfTurn,
+    );
+    this.marks = new ReadMarks(state, {
+      log: this.log,
+      write: (key, value) => this.writer.writeStateSoon(key, value),
+    });
+    this.compaction = viewOf(this);
+    this.subscriptions = new Subscriptions(this, restoreSubscriptions(state));
+    this.keeper = new LogKeeper(this, this.subscriptions, this.producers);
+    this.producers.rulesChanged();
+  }
+
+  get rules(): TopicRules {
+    return this.#rules;
+  }
+
+  /** Consumers get nothing from here on, until the transactions that are open there have ended. */
+  get visibleEnd(): number {
+    return Math.min(this.log.end, this.transactions.firstUndecided);
+  }
+
+  get deduplicates(): boolean {
+    return this.#rules.deduplication && this.isPersistent;
+  }
+
+  /** When a producer or consumer last left, or 0. */
+  get lastActive(): number {
+    return this.#lastActive;
+  }
+
+  /** Terminated, with its last entry stored. */
+  get isComplete(): boolean {
+    return this.#ending === 'terminated';
+  }
+
+  get takesMessages(): boolean {
+    return this.#ending === 'open';
+  }
+
+  get partitionIndex(): number | undefined {
+    return this.name.partitionIndex;
+  }
+
+  /** Absent where no other broker could open its log. */
+  get opening(): LogOpening | undefined {
+    const { epoch } = this.#storedLog;
+    return epoch === undefined ? undefined : { logId: this.log.id, epoch };
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  get clientCount(): number {
+    return this.producers.size + this.subscriptions.consumerCount;
+  }
+
+  /** The survivors of a compaction outlast the trimming of their entries. */
+  firstOffset(readCompacted = false): number {
+    return readCompacted && this.compaction.record ? 0 : Math.max(this.log.start, this.writer.trimmingTo);
+  }
+
+  async offsetAtTime(publishTime: number, readCompacted = false): Promise<number> {
+    const offset = await this.log.offsetAtTime(publishTime);
+    if (!readCompacted || offset !== this.log.start) return offset;
+    return Math.min(offset, (await this.compaction.offsetAtTime(publishTime)) ?? offset);
+  }
+
+  touch(): void {
+    this.lastUsed = Date.now();
+  }
+
+  clientLeft(): void {
+    this.touch();
+    this.#lastActive = this.lastUsed;
+  }
+
+  checkNotTerminated(): void {
+    if (this.#ending !== 'open') throw new GemingaError('topic-terminated', 'Topic was already terminated');
+  }
+
+  /** Takes no more messages, ever. */
+  async terminate(): Promise<void> {
+    this.checkOpen();
+    if (this.#ending === 'open') this.#ending = 'terminating';
+    await this.writer.drained();
+    this.writer.writeState(TERMINATED_KEY, Buffer.alloc(1));
+    await this.writer.synced();
+    this.#ending = 'terminated';
+    this.producers.dropAll();
+    for (const { feed } of this.subscriptions.all()) feed.wake();
+  }
+
+  /** Drops every message, from the backlogs too. */
+  async truncate(): Promise<void> {
+    await this.compaction.discard();
+    this.checkOpen();
+    const { end } = this.log;
+    for (const subscription of this.subscriptions.all()) subscription.skipTo(end);
+    this.marks.release(end);
+    await this.writer.trim(end);
+    if (this.log.start < end) this.checkOpen();
+  }
+
+  /** From now on it takes the transaction's sends and acknowledgements. Safe to repeat. */
+  beginTransaction(transaction: number, owner?: string): Promise<void> {
+    this.transactions.begin(transaction, this.writer.writeState);
+    if (owner !== undefined && this.transactions.isOpen(transaction))
+      this.#transactionOwners.add(transaction, owner, this.writer.writeState);
+    return this.writer.synced();
+  }
+
+  isTransactionOpenTo({ role }: { readonly role?: string }, transaction: number): boolean {
+    return (
+      this.transactions.isOpen(transaction) &&
+      this.#transactionOwners.allows(this.host.settings.current, transaction, role)
+    );
+  }
+
+  /** Applies the coordinator's decision, in one commit. Safe to repeat. */
+  async endTransaction(transaction: number, commit: boolean): Promise<void> {
+    await this.writer.drained();
+    this.checkOpen();
+    this.transactions.end(transaction, commit, this.writer.writeState);
+    this.#transactionOwners.remove(transaction, this.writer.writeState);
+    for (const subscription of this.subscriptions.all()) {
+      if (subscription.engine.endTransaction(transaction, commit)) subscription.cursorChanged();
+      else subscription.feed.wake();
+    }
+    await this.writer.synced();
+  }
+
+  /** Every await is a race with an unload or a delete, so call this after one. */
+  checkOpen(): void {
+    if (this.#closed)
+      throw new GemingaError('unavailable', `Topic ${this.name.fullName} is being unloaded. Try again`);
+  }
+
+  /** A former owner's open may arrive late and fence one of its logs. Only loading the topic again mends that. */
+  unloadIfStale(error: unknown): void {
+    if (this.#closed || !(error instanceof StaleHandleError)) return;
+    this.host.logger.warn(
+      { topic: this.name.fullName, reason: error.message },
+      'Unloading a topic whose log can no longer be read',
+    );
+    this.host.failed(this.log.id);
+  }
+
+  /** The size of the entries from `offset` to the end. */
+  async bytesFrom(offset: number): Promise<number> {
+    const entry = await this.log.entry(Math.max(offset, this.log.start));
+    return entry ? bytesBetween(entry.bytesBefore, this.writer.totals.bytes) : 0;
+  }
+
+  setRules(rules: TopicRules): void {
+    if (this.#closed) return;
+    this.#rules = rules;
+    this.compaction.pinIfWanted();
+    this.keeper.rulesChanged();
+    this.producers.rulesChanged();
+    for (const { engine, feed } of this.subscriptions.all()) {
+      for (const consumer of engine.consumers) engine.dispatcher?.wake(consumer);
+      feed.wake();
+    }
+  }
+
+  /** Stores what is waiting, and drops every client. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (this.clientCount > 0) this.clientLeft();
+    if (this.#lastActive >= this.#loadedAt)
+      this.writer.writeState(LAST_ACTIVE_KEY, Buffer.from(String(this.#lastActive)));
+    for (const subscription of this.subscriptions.all()) subscription.suspend();
+    await this.compaction.close();
+    await this.writer.drained();
+    // A failure here has been answered already: nothing that it lost had a receipt.
+    await this.writer.synced().catch(() => {});
+    this.writer.stop(new GemingaError('unavailable', `Topic ${this.name.fullName} was unloaded. Try again`));
+    this.producers.dropAll();
+    await this.#storedLog.release();
+  }
+
+  #committed(entries: readonly Entry[]): void {
+    this.producers.deduplicator.settleStaged(true);
+    if (entries.length > 0) this.host.courtesy.noteWrite(this.log.id);
+    const now = Date.now();
+    for (const { messageCount, payload } of entries) {
+      this.published.add(messageCount, payload.length, now);
+      this.keeper.noteStored(payload.length);
+    }
+    for (const { feed } of this.subscriptions.all()) feed.offer(entries, now);
+  }
+}

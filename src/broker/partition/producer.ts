@@ -1,0 +1,245 @@
+import { GemingaError } from '../../base/errors.js';
+import type { ClientInfo } from '../../engine/consumer.js';
+import type { Deduplicator } from '../../engine/deduplicator.js';
+import { draftEntry, type Entry, type EntryDraft } from '../../engine/entry.js';
+import type { Throttle } from '../../engine/throttle.js';
+import { isLimited } from '../../engine/throttle.js';
+import { Traffic } from '../../engine/traffic.js';
+import type { TopicRules } from '../../policy/topic-rules.js';
+import type { Int64 } from '../../protocol/codec.js';
+import { inspectPayload, type RoutingMetadata } from '../../protocol/message-payload.js';
+import type { AccessMode } from '../../protocol/shared-types.js';
+import type { PartitionCore } from './core.js';
+import { transactionNotOpen, transactionOf } from './transaction-id.js';
+import type { Append } from './writer.js';
+
+/** About what a waiting send costs in memory besides its payload. */
+const SEND_OVERHEAD_BYTES = 512;
+/** What clients put among a message's clusters to keep it from being replicated. */
+const LOCAL_CLUSTER = '__local__';
+const MAX_LOGGED_CLUSTERS_LENGTH = 256;
+
+export interface ProducerOptions extends ClientInfo {
+  readonly id: Int64;
+  readonly nameIsGenerated: boolean;
+  /** Rises each time the client reconnects this producer. */
+  readonly epoch: Int64;
+  readonly encrypted: boolean;
+  readonly schemaVersion?: Buffer;
+  readonly accessMode?: AccessMode;
+  /** The one that an exclusive producer was given before it had to reconnect. */
+  readonly topicEpoch?: number;
+}
+
+export interface Send {
+  readonly sequenceId: Int64;
+  readonly highestSequenceId?: Int64;
+  readonly txnMostBits?: Int64;
+  readonly txnLeastBits?: Int64;
+}
+
+/** How a door answers its producer. Answers come in send order. None of these may call back into the broker. */
+export interface ProducerLink {
+  /** A duplicate is stored already, and has the id -1:-1. */
+  stored(send: Send, ledgerId: number, entryId: number): void;
+  refused(send: Send, error: GemingaError): void;
+  /** The broker has dropped the producer. Sends without an answer may or may not be stored. */
+  dropped(): void;
+  /** Ends the wait of a WaitForExclusive producer: it now has the topic, or with an error never will. */
+  waitEnded?(producer: Producer, error?: GemingaError): void;
+}
+
+/** What a producer shares with the others of its partition. */
+interface Fellows {
+  readonly deduplicator: Deduplicator;
+  readonly throttle: Throttle;
+  isWaiting(producer: Producer): boolean;
+  remove(producer: Producer): void;
+}
+
+class PendingSend implements Append {
+  constructor(
+    readonly producer: Producer,
+    readonly send: Send,
+    readonly draft: EntryDraft | undefined,
+    /** The chunks of a message share a sequence id, which is used up only by the last. */
+    readonly endsMessage: boolean,
+    public refusal?: GemingaError,
+  ) {}
+
+  get budgetBytes(): number {
+    return SEND_OVERHEAD_BYTES + (this.draft?.payload.length ?? 0);
+  }
+
+  stage(offset: number, now: number): boolean {
+    const { transactions, writer, name } = this.producer.partition;
+    const transaction = this.draft?.transaction;
+    if (!transaction) return this.#isNew(now);
+    if (!this.producer.partition.isTransactionOpenTo(this.producer.options, transaction)) {
+      this.refusal = transactionNotOpen(transaction, name, 'not-allowed');
+      return false;
+    }
+    if (!this.#isNew(now)) return false;
+    transactions.place(transaction, offset, writer.writeState);
+    return true;
+  }
+
+  #isNew(now: number): boolean {
+    const { partition, fellows, options } = this.producer;
+    if (!partition.deduplicates) return true;
+    const { deduplicator } = fellows;
+    const { sequenceId, highestSequenceId = sequenceId } = this.send;
+    if (deduplicator.isDuplicate(options.name, sequenceId)) return false;
+    // Clients send 0 for "no highest id".
+    const isRange = highestSequenceId > sequenceId;
+    if (this.endsMessage) deduplicator.stage(options.name, isRange ? highestSequenceId : sequenceId, now);
+    return true;
+  }
+
+  settle(outcome: Entry | GemingaError | undefined): void {
+    const { partition, link, published, attached } = this.producer;
+    partition.host.publishBudget.giveBack(this.budgetBytes);
+    // A failed write gets no answer: the producer is dropped, and its client sends again in order.
+    if (!attached || outcome instanceof GemingaError) return;
+    if (outcome) {
+      published.add(outcome.messageCount, outcome.payload.length, outcome.brokerTime);
+      link.stored(this.send, partition.log.id, outcome.offset);
+    } else if (this.refusal) link.refused(this.send, this.refusal);
+    else link.stored(this.send, -1, -1);
+  }
+}
+
+function transactionOfSend({ txnMostBits, txnLeastBits }: Send): number {
+  return txnMostBits === undefined || txnLeastBits === undefined
+    ? 0
+    : transactionOf(txnMostBits, txnLeastBits);
+}
+
+function checkMessage(draft: EntryDraft, metadata: RoutingMetadata, rules: TopicRules): void {
+  const { maxMessageSize, delayedDelivery, encryptionRequired } = rules;
+  if (maxMessageSize > 0 && draft.payload.length > maxMessageSize && metadata.chunkCount === undefined) {
+    throw new GemingaError(
+      'too-large',
+      `Exceed maximum message size: ${draft.payload.length} bytes, where the topic takes ${maxMessageSize}`,
+    );
+  }
+  if (
+    delayedDelivery.enabled &&
+    delayedDelivery.maxDelayMs > 0 &&
+    draft.deliverAt - draft.publishTime > delayedDelivery.maxDelayMs
+  ) {
+    throw new GemingaError(
+      'not-allowed',
+      `Exceeds max allowed delivery delay of ${delayedDelivery.maxDelayMs} milliseconds`,
+    );
+  }
+  if (encryptionRequired && !metadata.encryptionKeys?.length) {
+    throw new GemingaError('not-allowed', 'Messages must be encrypted');
+  }
+}
+
+export class Producer {
+  readonly partition: PartitionCore;
+  readonly fellows: Fellows;
+  readonly options: ProducerOptions;
+  readonly link: ProducerLink;
+  readonly published = new Traffic();
+  attached = true;
+  /** False while it waits for exclusive access. */
+  ready = true;
+  topicEpoch: number | undefined;
+  #hasWarnedOfClusters = false;
+
+  constructor(partition: PartitionCore, fellows: Fellows, options: ProducerOptions, link: ProducerLink) {
+    this.fellows = fellows;
+    this.partition = partition;
+    this.options = options;
+    this.link = link;
+  }
+
+  get lastSequenceId(): Int64 {
+    return this.fellows.deduplicator.lastSequenceId(this.options.name);
+  }
+
+  /** Returns how many milliseconds the door must wait before it reads another send, to keep the publish rate. */
+  publish(send: Send, payload: Buffer): number {
+    const { rules, host } = this.partition;
+    // Told of termination by a send error, the Go client hangs. It is dropped next, and told when it reconnects.
+    if (!this.partition.takesMessages) return 0;
+    try {
+      if (!this.ready)
+        throw new GemingaError('not-allowed', 'The producer is still waiting for exclusive access');
+      const metadata = inspectPayload(payload);
+      const draft = draftEntry(payload, metadata, transactionOfSend(send));
+      checkMessage(draft, metadata, rules);
+      this.#enqueue(
+        new PendingSend(this, send, draft, (metadata.chunkIndex ?? 0) >= (metadata.chunkCount ?? 1) - 1),
+      );
+      if (metadata.replicateTo) this.#warnOfClusters(metadata.replicateTo);
+      const { messageCount } = draft;
+      const waitMs = host.limits.countPublished(messageCount, payload.length);
+      if (!isLimited(rules.publishRate)) return waitMs;
+      return Math.max(
+        waitMs,
+        this.fellows.throttle.takeAndWaitMs(rules.publishRate, messageCount, payload.length, Date.now()),
+      );
+    } catch (error) {
+      if (!(error instanceof GemingaError)) throw error;
+      this.refuse(send, error);
+      return 0;
+    }
+  }
+
+  /** Answers a send with an error, after the answers to those before it. */
+  refuse(send: Send, error: GemingaError): void {
+    this.#enqueue(new PendingSend(this, send, undefined, false, error));
+  }
+
+  /** Waits for the answers to its sends. */
+  async close(): Promise<void> {
+    await this.partition.writer.drained();
+    this.detach();
+  }
+
+  detach(): void {
+    if (!this.attached) return;
+    this.attached = false;
+    this.fellows.remove(this);
+  }
+
+  drop(reason?: GemingaError): void {
+    if (!this.attached) return;
+    const isWaiting = this.fellows.isWaiting(this);
+    this.detach();
+    if (isWaiting)
+      this.link.waitEnded?.(
+        this,
+        reason ?? new GemingaError('unavailable', 'The producer was dropped. Try again'),
+      );
+    else this.link.dropped();
+  }
+
+  #warnOfClusters(clusters: readonly string[]): void {
+    if (this.#hasWarnedOfClusters) return;
+    const { host, name } = this.partition;
+    const others = clusters.filter(
+      (each) => each !== LOCAL_CLUSTER && each !== host.settings.current.clusterName,
+    );
+    if (others.length === 0) return;
+    this.#hasWarnedOfClusters = true;
+    host.logger.warn(
+      {
+        topic: name.fullName,
+        producer: this.options.name,
+        clusters: others.join(',').slice(0, MAX_LOGGED_CLUSTERS_LENGTH),
+      },
+      'A producer asks for replication to other clusters, which is not supported. Its messages stay on this one',
+    );
+  }
+
+  #enqueue(pending: PendingSend): void {
+    if (!this.attached || this.partition.closed) return;
+    this.partition.host.publishBudget.take(pending.budgetBytes);
+    this.partition.writer.append(pending);
+  }
+}

@@ -1,0 +1,191 @@
+import { GemingaError } from '../../base/errors.js';
+import { hostOf } from '../../base/host-of.js';
+import { Tally } from '../../base/tally.js';
+import type { Deduplicator } from '../../engine/deduplicator.js';
+import { Throttle } from '../../engine/throttle.js';
+import type { PartitionCore } from './core.js';
+import { Producer, type ProducerLink, type ProducerOptions } from './producer.js';
+import { TopicEpoch } from './topic-epoch.js';
+
+/** After a full disk, producers are turned away this long before one may try a write again. */
+const FULL_DISK_PAUSE_MS = 1000;
+const MAX_WAITING_PRODUCERS = 10_000;
+
+function isExclusive({ accessMode = 'Shared' }: ProducerOptions): boolean {
+  return accessMode !== 'Shared';
+}
+
+/** The producers of one topic. */
+export class Producers {
+  readonly deduplicator: Deduplicator;
+  readonly throttle = new Throttle();
+  readonly epoch: TopicEpoch;
+  readonly #partition: PartitionCore;
+  readonly #checkRoom: () => Promise<void>;
+  readonly #byName = new Map<string, Producer>();
+  readonly #byHost = new Tally<string>();
+  /** WaitForExclusive producers, in their order. The first may be having its epoch stored. */
+  readonly #waiting = new Set<Producer>();
+  #refusal: { error: GemingaError; until: number } | undefined;
+
+  constructor(
+    partition: PartitionCore,
+    deduplicator: Deduplicator,
+    state: ReadonlyMap<string, Buffer>,
+    checkRoom: () => Promise<void>,
+  ) {
+    this.#checkRoom = checkRoom;
+    this.#partition = partition;
+    this.epoch = new TopicEpoch(state);
+    this.deduplicator = deduplicator;
+  }
+
+  get size(): number {
+    return this.#byName.size;
+  }
+
+  all(): Producer[] {
+    return [...this.#byName.values()];
+  }
+
+  waiting(): Producer[] {
+    return [...this.#waiting].filter((producer) => this.#byName.get(producer.options.name) !== producer);
+  }
+
+  /** Those that wait come first: dropped in another order, each would be given the topic in turn. */
+  allWithWaiting(): Producer[] {
+    return [...this.waiting(), ...this.all()];
+  }
+
+  isWaiting(producer: Producer): boolean {
+    return this.#waiting.has(producer);
+  }
+
+  /** A WaitForExclusive producer may come back before it is `ready`. */
+  async add(options: ProducerOptions, link: ProducerLink): Promise<Producer> {
+    await this.#checkRoom();
+    this.#checkWelcome(options);
+    const stale = isExclusive(options) && this.epoch.refusalOf(options.topicEpoch);
+    if (stale) throw stale;
+    const producer = new Producer(this.#partition, this, options, link);
+    const namesake = this.#byName.get(options.name);
+    // A client can reconnect before the broker has noticed that its old connection is dead.
+    if (namesake?.options.nameIsGenerated && options.epoch > namesake.options.epoch) namesake.drop();
+    if (isExclusive(options)) await this.#addExclusive(producer);
+    else this.#addShared(producer);
+    return producer;
+  }
+
+  remove(producer: Producer): void {
+    this.#waiting.delete(producer);
+    if (this.#byName.get(producer.options.name) === producer) {
+      this.#byName.delete(producer.options.name);
+      this.#byHost.remove(hostOf(producer.options));
+    }
+    this.#partition.clientLeft();
+    const [next] = this.#waiting;
+    if (next && this.size === 0) void this.#promote(next);
+  }
+
+  dropAll(reason?: GemingaError): void {
+    for (const producer of this.allWithWaiting()) producer.drop(reason);
+  }
+
+  /** Their clients reconnect, and learn the reason from the refusal. */
+  turnAway(error: GemingaError): void {
+    this.#refusal = { error, until: Date.now() + FULL_DISK_PAUSE_MS };
+    this.dropAll();
+  }
+
+  rulesChanged(): void {
+    const { rules, writer } = this.#partition;
+    if (rules.encryptionRequired)
+      for (const producer of this.allWithWaiting()) if (!producer.options.encrypted) producer.drop();
+    if (!rules.deduplication) this.deduplicator.forget(() => true, writer.writeState);
+  }
+
+  /** Forgets the sequence ids of producers that have long been gone. */
+  async forgetStale(now: number): Promise<void> {
+    const { host, writer } = this.#partition;
+    const oldest = now - host.settings.current.brokerDeduplicationProducerInactivityTimeoutMinutes * 60_000;
+    const isStale = (name: string, lastTime: number): boolean =>
+      Math.max(lastTime, host.undisturbedSince) < oldest && !this.#byName.has(name);
+    if (this.deduplicator.forget(isStale, writer.writeState)) await writer.synced();
+  }
+
+  /** The name of the producer that has the topic to itself, or will have it next. */
+  get #claimant(): string | undefined {
+    const [first] = this.#byName.values();
+    const [next] = this.#waiting;
+    return (first && isExclusive(first.options) ? first : next)?.options.name;
+  }
+
+  #addShared(producer: Producer): void {
+    const { name } = producer.options;
+    const { maxProducers } = this.#partition.rules;
+    const busy = (reason: string): GemingaError => new GemingaError('producer-busy', reason);
+    if (this.#claimant !== undefined)
+      throw busy(`Topic has an existing exclusive producer: ${this.#claimant}`);
+    if (this.#byName.has(name)) throw busy(`Producer with name '${name}' is already connected to topic`);
+    if (maxProducers > 0 && this.size >= maxProducers)
+      throw busy(`Topic '${this.#partition.name.fullName}' reached max producers limit of ${maxProducers}`);
+    const perHost = this.#partition.host.settings.current.maxSameAddressProducersPerTopic;
+    if (perHost > 0 && this.#byHost.of(hostOf(producer.options)) >= perHost)
+      throw busy(
+        `Topic '${this.#partition.name.fullName}' reached max same address producers limit of ${perHost}`,
+      );
+    this.#register(producer);
+  }
+
+  #register(producer: Producer): void {
+    this.#byName.set(producer.options.name, producer);
+    this.#byHost.add(hostOf(producer.options));
+  }
+
+  async #addExclusive(producer: Producer): Promise<void> {
+    const { accessMode, name } = producer.options;
+    if (accessMode === 'ExclusiveWithFencing')
+      this.dropAll(new GemingaError('producer-fenced', `Topic has been taken by the producer ${name}`));
+    if (this.size === 0) return this.#grant(producer);
+    if (accessMode === 'Exclusive') {
+      const holder =
+        this.#claimant === undefined
+          ? 'existing shared producers'
+          : `an existing exclusive producer: ${this.#claimant}`;
+      throw new GemingaError('producer-fenced', `Topic has ${holder}`);
+    }
+    if (this.#waiting.size >= MAX_WAITING_PRODUCERS)
+      throw new GemingaError(
+        'producer-busy',
+        `${MAX_WAITING_PRODUCERS} producers already wait for the topic`,
+      );
+    producer.ready = false;
+    this.#waiting.add(producer);
+  }
+
+  async #grant(producer: Producer): Promise<void> {
+    const { topicEpoch } = producer.options;
+    this.#register(producer);
+    // If this fails the topic is unloaded, which drops the producer.
+    producer.topicEpoch = await this.epoch.grant(topicEpoch, this.#partition.writer);
+  }
+
+  async #promote(producer: Producer): Promise<void> {
+    const stale = this.epoch.refusalOf(producer.options.topicEpoch);
+    if (stale) return producer.drop(stale);
+    await this.#grant(producer).catch(() => producer.drop());
+    if (!this.#waiting.delete(producer)) return;
+    producer.ready = true;
+    producer.link.waitEnded?.(producer);
+  }
+
+  #checkWelcome({ encrypted }: ProducerOptions): void {
+    const partition = this.#partition;
+    partition.checkOpen();
+    partition.checkNotTerminated();
+    if (this.#refusal && Date.now() < this.#refusal.until) throw this.#refusal.error;
+    if (partition.rules.encryptionRequired && !encrypted) {
+      throw new GemingaError('not-allowed', `Encryption is required in ${partition.name.fullName}`);
+    }
+  }
+}

@@ -1,0 +1,203 @@
+import { GemingaError } from '../../base/errors.js';
+import type { AckSet } from '../../engine/ack-set.js';
+import type { Consumer } from '../../engine/consumer.js';
+import { MAX_BATCH_MESSAGES } from '../../engine/entry.js';
+import { Subscription } from '../../engine/subscription.js';
+import { Traffic } from '../../engine/traffic.js';
+import type { ConsumerLimits } from './consumer-limits.js';
+import type { PartitionCore } from './core.js';
+import { DispatchLimiter } from './dispatch-limiter.js';
+import type { Position } from './entry-log.js';
+import { ReaderProgress } from './reader-progress.js';
+import { SubscriptionFeed } from './subscription-feed.js';
+import { COMPACTION_SUBSCRIPTION, type StoredSubscription, subscriptionKey } from './subscription-state.js';
+import type { StateSource, StateWrite } from './writer.js';
+
+export type SeekTarget = { readonly position: Position } | { readonly publishTime: number };
+
+export function ackSetOf({ ackSet }: Position): AckSet | undefined {
+  return ackSet?.length ? ackSet.slice(0, MAX_BATCH_MESSAGES / 64).map(BigInt) : undefined;
+}
+
+/** A subscription of a loaded topic: the engine's subscription, kept fed from the log and stored in its state. */
+export class PartitionSubscription implements StateSource {
+  readonly id: number;
+  readonly name: string;
+  /** A reader's subscription is not: it ends with its last consumer. */
+  readonly durable: boolean;
+  readonly engine: Subscription;
+  readonly feed: SubscriptionFeed;
+  /** Only a reader of a persistent topic has one. */
+  readonly reader: ReaderProgress | undefined;
+  /** Counts entries. */
+  readonly expired = new Traffic();
+  /** When it was made, or last had a consumer. */
+  lastActive: number;
+  #savedLastActive: number;
+  readonly #partition: PartitionCore;
+  readonly #limits: Pick<ConsumerLimits, 'noteJoined' | 'noteLeft'>;
+  #properties: Readonly<Record<string, string>>;
+  #origin: number;
+  #deleted = false;
+
+  constructor(
+    partition: PartitionCore,
+    limits: ConsumerLimits,
+    { id, name, properties, cursor, pendingAcks, lastActive, origin }: StoredSubscription,
+    durable: boolean,
+  ) {
+    this.#partition = partition;
+    this.#limits = limits;
+    this.id = id;
+    this.name = name;
+    this.durable = durable;
+    this.#properties = properties;
+    this.#origin = origin;
+    this.lastActive = lastActive;
+    this.#savedLastActive = lastActive;
+    const limiter = new DispatchLimiter(partition, name, durable);
+    this.engine = new Subscription(cursor, limiter, pendingAcks);
+    this.feed = new SubscriptionFeed(partition, this.engine, limiter, this);
+    this.reader = !durable && partition.isPersistent ? new ReaderProgress(this.engine) : undefined;
+  }
+
+  get properties(): Readonly<Record<string, string>> {
+    return this.#properties;
+  }
+
+  /** Compaction's own, which expiry, quotas and limits leave alone. */
+  get isInternal(): boolean {
+    return this.name === COMPACTION_SUBSCRIPTION;
+  }
+
+  /** In entries. */
+  get backlog(): number {
+    return this.engine.cursor.backlog(this.#partition.log.end);
+  }
+
+  /** Stores the record and the cursor together. */
+  save(properties = this.#properties): Promise<void> {
+    this.#properties = properties;
+    this.#writeRecord();
+    return this.synced();
+  }
+
+  /** Before its topic is unloaded. */
+  suspend(): void {
+    this.dropConsumers();
+    if (this.reader) this.#partition.marks.leave(this.name, true);
+    if (this.lastActive !== this.#savedLastActive) this.#writeRecord();
+  }
+
+  /** Acknowledges all below the offset. Await `synced` to be sure of it. */
+  skipTo(offset: number): void {
+    if (offset <= this.engine.cursor.floor) return;
+    this.engine.skipTo(Math.min(offset, this.#partition.log.end));
+    this.cursorChanged();
+  }
+
+  /** Like `skipTo`, but counted as expiry. Returns how many entries that was. */
+  expireTo(offset: number): number {
+    const before = this.backlog;
+    this.skipTo(offset);
+    if (this.backlog < before) this.expired.add(before - this.backlog, 0, Date.now());
+    return before - this.backlog;
+  }
+
+  cursorChanged(): void {
+    if (this.durable) this.#partition.writer.stateChanged(this);
+    else this.#takeEngineChanges(() => {});
+    this.feed.wake();
+  }
+
+  synced(): Promise<void> {
+    return this.durable ? this.#partition.writer.synced() : Promise.resolve();
+  }
+
+  takeChanges(write: StateWrite): void {
+    if (!this.#deleted) this.#takeEngineChanges((key, value) => write(subscriptionKey(this.id, key), value));
+  }
+
+  /** Consumers are dropped, so that their clients throw away what they had buffered. */
+  async seek(target: SeekTarget, readCompacted = false): Promise<void> {
+    const { log, isPersistent } = this.#partition;
+    if (!isPersistent) {
+      throw new GemingaError('not-allowed', 'Seek is not allowed on a non-persistent topic');
+    }
+    const position = 'position' in target ? target.position : undefined;
+    const wanted =
+      'position' in target
+        ? log.offsetOf(target.position, 0)
+        : await this.#partition.offsetAtTime(target.publishTime, readCompacted);
+    const offset = Math.max(wanted, this.#partition.firstOffset(readCompacted));
+    const isExact = position?.ledgerId === log.id && position.entryId === offset && offset < log.end;
+    this.#partition.checkOpen();
+    if (this.#deleted)
+      throw new GemingaError('subscription-not-found', `Subscription ${this.name} not found`);
+    const { marks, writer } = this.#partition;
+    this.dropConsumers();
+    marks.update();
+    this.engine.reset(offset, isExact ? ackSetOf(position) : undefined);
+    if (this.reader) marks.place(this.name, this.reader, isExact);
+    this.#origin = Math.min(this.#origin, offset);
+    this.#writeRecord();
+    this.cursorChanged();
+    await writer.synced();
+  }
+
+  addConsumer(consumer: Consumer): void {
+    this.engine.add(consumer);
+    this.#limits.noteJoined(consumer.options);
+  }
+
+  removeConsumer(consumer: Consumer): void {
+    this.reader?.noteSent();
+    this.feed.contain(() => this.engine.remove(consumer));
+    this.#limits.noteLeft(consumer.options);
+    this.lastActive = Date.now();
+    this.feed.wake();
+  }
+
+  dropConsumers(): void {
+    if (this.engine.consumers.size > 0) this.lastActive = Date.now();
+    this.reader?.noteSent();
+    for (const consumer of this.engine.removeAll()) {
+      this.#limits.noteLeft(consumer.options);
+      consumer.link.dropped();
+    }
+    this.feed.wake();
+  }
+
+  /** Drops its consumers and its stored state. A reader that may return keeps its place for a while. */
+  discard(mayReturn: boolean): void {
+    if (this.#deleted) return;
+    this.#deleted = true;
+    this.dropConsumers();
+    const { marks } = this.#partition;
+    if (this.reader) marks.leave(this.name, mayReturn);
+    if (!this.durable) return;
+    // What compaction has read goes with its subscription.
+    if (!this.isInternal) marks.noteRead(this.#origin, this.engine.cursor.floor);
+    const { writeState } = this.#partition.writer;
+    this.engine.reset(0);
+    const { pendingAcks } = this.engine;
+    for (const transaction of pendingAcks.transactions) pendingAcks.take(transaction);
+    this.#takeEngineChanges((key) => writeState(subscriptionKey(this.id, key), undefined));
+    writeState(subscriptionKey(this.id), undefined);
+  }
+
+  #takeEngineChanges(write: StateWrite): void {
+    this.engine.cursor.takeChanges(write);
+    this.engine.pendingAcks.takeChanges(write);
+  }
+
+  #writeRecord(): void {
+    if (!this.durable || this.#deleted) return;
+    const { writeState } = this.#partition.writer;
+    const { name, properties, lastActive } = this;
+    const record = { name, properties, lastActive, origin: this.#origin };
+    writeState(subscriptionKey(this.id), Buffer.from(JSON.stringify(record)));
+    this.takeChanges(writeState);
+    this.#savedLastActive = lastActive;
+  }
+}

@@ -1,0 +1,242 @@
+import { GemingaError } from '../../base/errors.js';
+import { Consumer, type ConsumerLink, type ConsumerOptions } from '../../engine/consumer.js';
+import { Cursor } from '../../engine/cursor.js';
+import type { TopicName } from '../../naming/index.js';
+import { isNamedEntity } from '../../naming/index.js';
+import { quote } from '../../naming/quote.js';
+import { ConsumerLimits } from './consumer-limits.js';
+import { ConsumerSession } from './consumer-session.js';
+import type { PartitionCore } from './core.js';
+import type { Position } from './entry-log.js';
+import { PartitionSubscription } from './subscription.js';
+import type { StoredSubscription, SubscriptionRecord } from './subscription-state.js';
+import { COMPACTION_SUBSCRIPTION } from './subscription-state.js';
+
+export const MAX_SUBSCRIPTION_NAME_LENGTH = 4096;
+
+export interface SubscribeRequest extends SubscriptionRecord {
+  readonly durable: boolean;
+  /** The three fields below place a new subscription, and do nothing to one that exists. */
+  readonly startAtEarliest: boolean;
+  /** A reader's first entry. The client itself skips that message, unless it was asked to include it. */
+  readonly startAt?: Position;
+  readonly rollbackSeconds?: number;
+  readonly consumer: ConsumerOptions;
+}
+
+export interface NewSubscription extends SubscriptionRecord {
+  /** Its first message. Without one it starts after the latest. */
+  readonly startAt: Position | undefined;
+}
+
+export function subscriptionNotFound(topic: TopicName, name: string): GemingaError {
+  return new GemingaError(
+    'subscription-not-found',
+    `Subscription ${name} not found for topic ${topic.fullName}`,
+  );
+}
+
+/** The subscriptions of one partition. */
+export class Subscriptions {
+  readonly #limits: ConsumerLimits;
+  readonly #partition: PartitionCore;
+  readonly #byName = new Map<string, PartitionSubscription>();
+  #nextId = 0;
+
+  constructor(partition: PartitionCore, stored: readonly StoredSubscription[]) {
+    this.#partition = partition;
+    this.#limits = new ConsumerLimits(partition);
+    for (const subscription of stored) {
+      this.#byName.set(
+        subscription.name,
+        new PartitionSubscription(partition, this.#limits, subscription, true),
+      );
+      this.#nextId = Math.max(this.#nextId, subscription.id + 1);
+    }
+  }
+
+  get size(): number {
+    return this.#byName.size;
+  }
+
+  get consumerCount(): number {
+    return this.#limits.consumerCount;
+  }
+
+  all(): IterableIterator<PartitionSubscription> {
+    return this.#byName.values();
+  }
+
+  /** Those of applications that hold data back. */
+  durable(): PartitionSubscription[] {
+    return [...this.all()].filter(({ durable, isInternal }) => durable && !isInternal);
+  }
+
+  sessions(): ConsumerSession[] {
+    return [...this.all()].flatMap((subscription) =>
+      Array.from(
+        subscription.engine.consumers,
+        (each) => new ConsumerSession(this.#partition, this, subscription, each),
+      ),
+    );
+  }
+
+  find(name: string): PartitionSubscription | undefined {
+    return this.#byName.get(name);
+  }
+
+  get(name: string): PartitionSubscription {
+    const subscription = this.find(name);
+    if (!subscription) throw new GemingaError('subscription-not-found', `Subscription ${name} not found`);
+    return subscription;
+  }
+
+  /** The lowest floor of a durable subscription, if there is one. */
+  slowestFloor(): number | undefined {
+    let slowest: number | undefined;
+    for (const { durable, engine } of this.all()) {
+      if (durable) slowest = Math.min(slowest ?? Infinity, engine.cursor.floor);
+    }
+    return slowest;
+  }
+
+  /** Makes a durable subscription whose first entry is at `offset`. Returns false if the name is taken. */
+  async create(record: SubscriptionRecord, offset: number): Promise<boolean> {
+    if (!this.#byName.has(record.name)) this.#checkNew(record.name);
+    return this.seed(record, offset);
+  }
+
+  /** Like `create`, for a subscription that the broker makes itself, which no limit may keep a topic from having. */
+  async seed(record: SubscriptionRecord, offset = 0): Promise<boolean> {
+    this.#partition.checkOpen();
+    if (this.#byName.has(record.name)) return false;
+    const subscription = this.#make(record, Math.max(offset, this.#partition.firstOffset()), true);
+    this.#byName.set(record.name, subscription);
+    await subscription.save();
+    return true;
+  }
+
+  /** A producer's initial subscription, which keeps its messages for consumers that come later. */
+  async ensure(name: string): Promise<void> {
+    if (!this.find(name) && !this.#partition.rules.autoSubscriptionCreation) {
+      throw new GemingaError(
+        'not-allowed',
+        'Could not create the initial subscription: auto subscription creation is not allowed',
+      );
+    }
+    await this.create({ name, properties: {} }, this.#partition.log.start);
+  }
+
+  async subscribe(request: SubscribeRequest, link: ConsumerLink): Promise<ConsumerSession> {
+    this.#checkRequest(request);
+    const startOffset = await this.#startOffset(request);
+    this.#partition.checkOpen();
+    const existing = this.find(request.name);
+    if (existing && existing.durable !== request.durable) {
+      const kind = existing.durable ? 'Durable' : 'NonDurable';
+      throw new GemingaError('not-allowed', `${kind} subscription with the same name already exists.`);
+    }
+    if (!existing && request.durable && !this.#partition.rules.autoSubscriptionCreation) {
+      throw new GemingaError('subscription-not-found', 'Subscription does not exist');
+    }
+    this.#limits.check(request.consumer, existing?.engine.consumers.size ?? 0);
+    if (!existing) this.#checkNew(request.name);
+    const { marks, log, writer } = this.#partition;
+    const startsAtMessage = request.startAt?.ledgerId === log.id;
+    const wanted =
+      request.durable || startsAtMessage ? startOffset : marks.resumeAt(request.name, startOffset);
+    const offset = Math.max(wanted, this.#partition.firstOffset(request.consumer.readCompacted));
+    const subscription = existing ?? this.#make(request, offset, request.durable);
+    const consumer = new Consumer(request.consumer, link);
+    subscription.addConsumer(consumer);
+    this.#byName.set(request.name, subscription);
+    const session = new ConsumerSession(this.#partition, this, subscription, consumer);
+    if (subscription.reader && !existing) {
+      subscription.reader.skipsKeys = request.consumer.slotRanges !== undefined;
+      marks.place(request.name, subscription.reader, startsAtMessage);
+    }
+    // An existing one is waited for too, as whoever made it may still be storing it.
+    await (existing || subscription.reader ? writer.synced() : subscription.save());
+    return session;
+  }
+
+  async delete(subscription: PartitionSubscription): Promise<void> {
+    const { compaction } = this.#partition;
+    if (subscription.isInternal) await compaction.discard();
+    this.#partition.checkOpen();
+    this.forget(subscription, false);
+    compaction.pinIfWanted();
+    await subscription.synced();
+  }
+
+  forget(subscription: PartitionSubscription, mayReturn: boolean): void {
+    if (this.find(subscription.name) === subscription) this.#byName.delete(subscription.name);
+    subscription.discard(mayReturn);
+  }
+
+  #checkRequest({ name, consumer }: SubscribeRequest): void {
+    if (name === COMPACTION_SUBSCRIPTION)
+      throw new GemingaError('not-allowed', `The subscription ${name} is reserved for compaction`);
+    const isSingleActive = consumer.type === 'Exclusive' || consumer.type === 'Failover';
+    if (consumer.readCompacted && !(isSingleActive && this.#partition.isPersistent)) {
+      throw new GemingaError(
+        'not-allowed',
+        'readCompacted only allowed on failover or exclusive subscriptions of a persistent topic',
+      );
+    }
+  }
+
+  #checkNew(name: string): void {
+    if (name === '' || name.length > MAX_SUBSCRIPTION_NAME_LENGTH) {
+      throw new GemingaError(
+        'invalid-value',
+        `A subscription name has from 1 to ${MAX_SUBSCRIPTION_NAME_LENGTH} characters, not ${name.length}`,
+      );
+    }
+    if (this.#partition.host.settings.current.strictlyVerifySubscriptionName && !isNamedEntity(name)) {
+      throw new GemingaError(
+        'bad-request',
+        `Under strictlyVerifySubscriptionName a subscription name has only letters, digits and _ - = : . so ${quote(name)} is refused`,
+      );
+    }
+    const { maxSubscriptions } = this.#partition.rules;
+    const counted = this.size - Number(this.#byName.has(COMPACTION_SUBSCRIPTION));
+    if (maxSubscriptions > 0 && counted >= maxSubscriptions && name !== COMPACTION_SUBSCRIPTION) {
+      throw new GemingaError(
+        'limit-reached',
+        `Exceed the maximum number of subscriptions of the topic: ${this.#partition.name.fullName}`,
+      );
+    }
+  }
+
+  #make({ name, properties }: SubscriptionRecord, offset: number, durable: boolean): PartitionSubscription {
+    return new PartitionSubscription(
+      this.#partition,
+      this.#limits,
+      {
+        id: this.#nextId++,
+        name,
+        properties,
+        cursor: new Cursor(offset),
+        lastActive: Date.now(),
+        origin: offset,
+      },
+      durable,
+    );
+  }
+
+  async #startOffset({
+    durable,
+    startAt,
+    startAtEarliest,
+    rollbackSeconds,
+    consumer: { readCompacted },
+  }: SubscribeRequest): Promise<number> {
+    const { log } = this.#partition;
+    const first = this.#partition.firstOffset(readCompacted);
+    if (rollbackSeconds)
+      return this.#partition.offsetAtTime(Date.now() - rollbackSeconds * 1000, readCompacted);
+    if (!durable && startAt && startAt.ledgerId <= log.id) return log.offsetOf(startAt, first);
+    return startAtEarliest ? first : log.end;
+  }
+}

@@ -1,0 +1,297 @@
+import { GemingaError, hasCode, messageOf } from '../../base/errors.js';
+import { createSharedTurn } from '../../base/shared-turn.js';
+import {
+  EncodedEntry,
+  type Entry,
+  type EntryDraft,
+  placeEntry,
+  type Totals,
+  totalsAfter,
+} from '../../engine/entry.js';
+import type { StateWrite } from '../../engine/state-write.js';
+import type { Log, LogChange } from '../../storage/contract.js';
+
+/** Keeps one busy topic from making everyone else's sync long, and a commit within the disk's reused buffer. */
+const COMMIT_TARGET_BYTES = 2 * 1024 * 1024;
+/** How long an acknowledgement that nobody waits for may stay in memory. */
+const LAZY_STATE_DELAY_MS = 250;
+/** Written with each trim, for the day that the log is empty and no entry can tell. */
+export const TOTALS_KEY = 'totals';
+
+export type { StateWrite };
+
+export interface StateSource {
+  takeChanges(write: StateWrite): void;
+}
+
+/** One item in the topic's queue. One without a draft stores nothing, and only keeps its place among the answers. */
+export interface Append {
+  readonly draft: EntryDraft | undefined;
+  /** Called as its commit is put together. False leaves the draft out. */
+  stage?(offset: number, now: number): boolean;
+  settle(outcome: Entry | GemingaError | undefined): void;
+}
+
+export interface WriterEvents {
+  /** No trim passes this offset. Cursors commit with the trim, so their places in memory are the stored ones. */
+  trimLimit(): number;
+  /** The state that must commit with the staged entries, or not at all. */
+  writeStaged(write: StateWrite): void;
+  committed(entries: readonly Entry[]): void;
+  /** Every append that was waiting has been refused. The writer goes on. */
+  refused(error: GemingaError): void;
+  /** The writer has stopped for good. */
+  failed(error: GemingaError): void;
+}
+
+interface Waiter {
+  resolve(): void;
+  reject(error: GemingaError): void;
+}
+
+type State = Map<string, Buffer | undefined>;
+
+const NO_WAITERS: readonly Waiter[] = [];
+
+/** Makes a topic's commits, one at a time. Each takes the entries and state that gathered during the one before. */
+export class PartitionWriter {
+  readonly #log: Log;
+  readonly #events: WriterEvents;
+  readonly #endOfTurn: () => Promise<void>;
+  #totals: Totals;
+  #brokerTime: number;
+  #appends: Append[] = [];
+  #state: State | undefined;
+  readonly #changedSources = new Set<StateSource>();
+  #stateDue = false;
+  #trimTo = 0;
+  #trimmingTo = 0;
+  #committingSince: number | undefined;
+  #waiters: Waiter[] = [];
+  #lazyTimer: NodeJS.Timeout | undefined;
+  #running = false;
+  #failure: GemingaError | undefined;
+
+  constructor(
+    log: Log,
+    totals: Totals,
+    brokerTime: number,
+    events: WriterEvents,
+    endOfTurn = createSharedTurn(),
+  ) {
+    this.#endOfTurn = endOfTurn;
+    this.#log = log;
+    this.#totals = totals;
+    this.#brokerTime = brokerTime;
+    this.#events = events;
+  }
+
+  get totals(): Totals {
+    return this.#totals;
+  }
+
+  /** When the newest entry was taken in, or 0. */
+  get lastWriteTime(): number {
+    return this.#brokerTime;
+  }
+
+  /** The commit under way drops all below this offset, so no cursor may be placed there. */
+  get trimmingTo(): number {
+    return this.#trimmingTo;
+  }
+
+  get committingSince(): number | undefined {
+    return this.#committingSince;
+  }
+
+  append(append: Append): void {
+    if (this.#failure) {
+      append.settle(this.#failure);
+      return;
+    }
+    this.#appends.push(append);
+    this.#start();
+  }
+
+  /** Goes with the next commit. Call `synced` to wait for it. */
+  readonly writeState: StateWrite = (key, value) => {
+    this.#state ??= new Map();
+    this.#state.set(key, value);
+  };
+
+  /** Like `writeState`, but makes a commit soon if nothing else does. */
+  writeStateSoon(key: string, value: Buffer | undefined): void {
+    this.writeState(key, value);
+    this.#commitSoon();
+  }
+
+  /** The source's changes are written soon, or with the next `synced`. */
+  stateChanged(source: StateSource): void {
+    if (this.#failure) return;
+    this.#changedSources.add(source);
+    this.#commitSoon();
+  }
+
+  /** Resolves once all state as of now is stored. */
+  synced(): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    this.#stateDue = true;
+    this.#start();
+    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  }
+
+  /** Resolves once every append so far has its answer. */
+  drained(): Promise<void> {
+    return new Promise((resolve) => this.append({ draft: undefined, settle: () => resolve() }));
+  }
+
+  trim(offset: number): Promise<void> {
+    this.#trimTo = Math.max(this.#trimTo, offset);
+    return this.synced();
+  }
+
+  stop(error: GemingaError): void {
+    this.#failure ??= error;
+    clearTimeout(this.#lazyTimer);
+    for (const append of this.#appends.splice(0)) append.settle(error);
+    for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
+  }
+
+  #commitSoon(): void {
+    if (this.#failure) return;
+    this.#lazyTimer ??= setTimeout(() => {
+      this.#stateDue = true;
+      this.#start();
+    }, LAZY_STATE_DELAY_MS);
+  }
+
+  #start(): void {
+    if (this.#running) return;
+    this.#running = true;
+    // Waiting for the end of this turn lets all that the sockets hold share one commit.
+    void this.#endOfTurn().then(this.#commit);
+  }
+
+  /** With a thousand topics most commits hold one message, so this allocates little, and is no async function. */
+  readonly #commit = (): void => {
+    if (this.#failure || (this.#appends.length === 0 && !this.#stateDue)) {
+      this.#running = false;
+      this.#committingSince = undefined;
+      this.#trimmingTo = 0;
+      return;
+    }
+    const waiters = this.#stateDue ? this.#waiters.splice(0) : NO_WAITERS;
+    const appends = this.#takeAppends();
+    const { placed, entries, totals } = this.#place(appends);
+    const trimTo = this.#takeTrim(totals);
+    this.#trimmingTo = trimTo ?? 0;
+    const state = this.#takeState();
+    this.#events.writeStaged(this.writeState);
+    const change = changeOf(entries, state, this.#takeState(), trimTo);
+    void (change ? this.#log.commit(change) : Promise.resolve()).then(
+      () => {
+        this.#totals = totals;
+        for (let index = 0; index < appends.length; index++) appends[index]?.settle(placed[index]);
+        this.#events.committed(entries);
+        for (const waiter of waiters) waiter.resolve();
+        this.#commit();
+      },
+      (cause) => {
+        this.#appends = appends.concat(this.#appends);
+        this.#waiters = waiters.concat(this.#waiters);
+        this.#trimTo = Math.max(this.#trimTo, trimTo ?? 0);
+        // Without the staged state, which belongs to the entries that were not stored.
+        if (state) this.#state = new Map([...state, ...(this.#state ?? [])]);
+        this.#recover(cause, entries.length > 0);
+        this.#commit();
+      },
+    );
+  };
+
+  #takeAppends(): Append[] {
+    let count = 0;
+    for (let bytes = 0; count < this.#appends.length && bytes < COMMIT_TARGET_BYTES; count++) {
+      bytes += this.#appends[count]?.draft?.payload.length ?? 0;
+    }
+    const all = this.#appends;
+    this.#appends = count < all.length ? all.splice(count) : [];
+    return all;
+  }
+
+  /** Offsets are given out only now, so that a refused commit leaves no gap. */
+  #place(appends: readonly Append[]): { placed: (Entry | undefined)[]; entries: Entry[]; totals: Totals } {
+    this.#committingSince = Date.now();
+    const now = Math.max(this.#brokerTime, this.#committingSince);
+    let offset = this.#log.end;
+    let totals = this.#totals;
+    const placed = appends.map((append) => {
+      if (!append.draft || append.stage?.(offset, now) === false) return undefined;
+      const entry = placeEntry(append.draft, offset++, totals, now);
+      totals = totalsAfter(entry);
+      this.#brokerTime = now;
+      return entry;
+    });
+    const isDense = offset - this.#log.end === placed.length;
+    return {
+      placed,
+      entries: isDense ? (placed as Entry[]) : placed.filter((entry) => entry !== undefined),
+      totals,
+    };
+  }
+
+  #takeTrim(totals: Totals): number | undefined {
+    if (this.#trimTo === 0) return undefined;
+    const trimTo = Math.min(this.#trimTo, this.#events.trimLimit());
+    this.#trimTo = 0;
+    this.writeState(TOTALS_KEY, Buffer.from(JSON.stringify(totals)));
+    return trimTo;
+  }
+
+  #takeState(): State | undefined {
+    if (this.#stateDue) {
+      for (const source of this.#changedSources) source.takeChanges(this.writeState);
+      this.#changedSources.clear();
+      clearTimeout(this.#lazyTimer);
+      this.#lazyTimer = undefined;
+      this.#stateDue = false;
+    }
+    const state = this.#state;
+    this.#state = undefined;
+    return state;
+  }
+
+  #recover(cause: unknown, hadEntries: boolean): void {
+    if (hasCode(cause, 'storage-full') && hadEntries) {
+      // Later sends go too: storing them after an earlier one was refused would break their order.
+      for (const append of this.#appends.splice(0)) append.settle(cause);
+      this.#stateDue = true;
+      this.#events.refused(cause);
+      return;
+    }
+    const error = new GemingaError('storage-failed', `A write to the topic failed: ${messageOf(cause)}`, {
+      cause,
+    });
+    this.stop(error);
+    this.#events.failed(error);
+  }
+}
+
+function changeOf(
+  entries: readonly Entry[],
+  state: State | undefined,
+  staged: State | undefined,
+  trimTo: number | undefined,
+): LogChange | undefined {
+  const encoded = entries.map((entry) => new EncodedEntry(entry));
+  if (!state && !staged)
+    return entries.length > 0
+      ? { entries: encoded, statePuts: undefined, stateDeletes: undefined, trimTo }
+      : undefined;
+  const statePuts = new Map<string, Buffer>();
+  const stateDeletes: string[] = [];
+  for (const [key, value] of state && staged ? new Map([...state, ...staged]) : (state ?? staged ?? [])) {
+    if (value) statePuts.set(key, value);
+    else stateDeletes.push(key);
+  }
+  return { entries: encoded, statePuts, stateDeletes, trimTo };
+}

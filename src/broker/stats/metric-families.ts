@@ -1,0 +1,231 @@
+import { SharingDispatcher } from '../../engine/sharing-dispatcher.js';
+import type { Traffic } from '../../engine/traffic.js';
+import type { MeasuredPartition, MeasuredSubscription } from './backlog.js';
+import { earliest, flowOf, latest, sum } from './figures.js';
+
+/** One metric of Pulsar's, and how to read it from a topic or a subscription. */
+export interface Family<Source> {
+  readonly name: string;
+  readonly help: string;
+  readonly read: (source: Source, now: number) => number;
+  /** How far its values add up. Without this, it is given only where it is read. */
+  readonly totals?: 'namespace' | 'broker';
+}
+
+function holdingData({ subscriptions }: MeasuredPartition): MeasuredSubscription[] {
+  return subscriptions.filter(({ subscription }) => subscription.durable);
+}
+
+function sharingOf({ subscription }: MeasuredSubscription): SharingDispatcher | undefined {
+  const { dispatcher } = subscription.engine;
+  return dispatcher instanceof SharingDispatcher ? dispatcher : undefined;
+}
+
+function ofConsumers(
+  { subscription }: MeasuredSubscription,
+  traffic: 'acknowledged' | 'redelivered',
+): Traffic[] {
+  return Array.from(subscription.engine.consumers, (consumer) => consumer[traffic]);
+}
+
+export const TOPIC_FAMILIES: readonly Family<MeasuredPartition>[] = [
+  {
+    name: 'subscriptions_count',
+    help: 'Subscriptions',
+    totals: 'broker',
+    read: ({ topic }) => topic.subscriptions.size,
+  },
+  {
+    name: 'producers_count',
+    help: 'Connected producers',
+    totals: 'broker',
+    read: ({ topic }) => topic.producers.size,
+  },
+  {
+    name: 'consumers_count',
+    help: 'Connected consumers',
+    totals: 'broker',
+    read: ({ topic }) => topic.subscriptions.consumerCount,
+  },
+  {
+    name: 'rate_in',
+    help: 'Messages published per second',
+    totals: 'broker',
+    read: ({ topic }, now) => topic.published.perSecond(now).messages,
+  },
+  {
+    name: 'rate_out',
+    help: 'Messages delivered per second',
+    totals: 'broker',
+    read: ({ topic }, now) => topic.delivered.perSecond(now).messages,
+  },
+  {
+    name: 'throughput_in',
+    help: 'Bytes published per second',
+    totals: 'broker',
+    read: ({ topic }, now) => topic.published.perSecond(now).bytes,
+  },
+  {
+    name: 'throughput_out',
+    help: 'Bytes delivered per second',
+    totals: 'broker',
+    read: ({ topic }, now) => topic.delivered.perSecond(now).bytes,
+  },
+  {
+    name: 'in_messages_total',
+    help: 'Messages published',
+    totals: 'namespace',
+    read: ({ topic }) => topic.published.messages,
+  },
+  {
+    name: 'in_bytes_total',
+    help: 'Bytes published',
+    totals: 'namespace',
+    read: ({ topic }) => topic.published.bytes,
+  },
+  {
+    name: 'average_msg_size',
+    help: 'Bytes per recently published message',
+    read: ({ topic }, now) => flowOf([topic.published], now).averageSize,
+  },
+  {
+    name: 'storage_size',
+    help: 'Bytes of stored entries',
+    totals: 'broker',
+    read: ({ stored }) => stored.bytes,
+  },
+  {
+    name: 'storage_logical_size',
+    help: 'Bytes of stored entries, without replicas',
+    totals: 'broker',
+    read: ({ stored }) => stored.bytes,
+  },
+  {
+    name: 'msg_backlog',
+    help: 'Unacknowledged entries, over all subscriptions',
+    totals: 'broker',
+    read: ({ subscriptions }) => sum(subscriptions, ({ subscription }) => subscription.backlog),
+  },
+  {
+    name: 'storage_backlog_size',
+    help: 'Bytes from the oldest unacknowledged entry on',
+    totals: 'namespace',
+    read: (partition) =>
+      holdingData(partition).reduce((most, { backlog }) => Math.max(most, backlog.bytes), 0),
+  },
+  {
+    name: 'storage_backlog_age_seconds',
+    help: 'Age of the oldest unacknowledged entry, or -1',
+    read: (partition, now) => {
+      const oldest = earliest(holdingData(partition).map(({ backlog }) => backlog.firstBrokerTime));
+      return oldest === 0 ? -1 : Math.max(Math.floor((now - oldest) / 1000), 0);
+    },
+  },
+  {
+    name: 'storage_backlog_quota_limit',
+    help: 'Backlog quota in bytes, or -1',
+    read: ({ topic }) => topic.rules.sizeQuota.limit,
+  },
+  {
+    name: 'storage_backlog_quota_limit_time',
+    help: 'Backlog quota in seconds, or -1',
+    read: ({ topic }) => topic.rules.ageQuota.limit,
+  },
+];
+
+export const SUBSCRIPTION_FAMILIES: readonly Family<MeasuredSubscription>[] = [
+  {
+    name: 'out_messages_total',
+    help: 'Messages delivered',
+    totals: 'namespace',
+    read: ({ subscription }) => subscription.engine.delivered.messages,
+  },
+  {
+    name: 'out_bytes_total',
+    help: 'Bytes delivered',
+    totals: 'namespace',
+    read: ({ subscription }) => subscription.engine.delivered.bytes,
+  },
+  {
+    name: 'subscription_back_log',
+    help: 'Unacknowledged entries',
+    read: ({ subscription }) => subscription.backlog,
+  },
+  {
+    name: 'subscription_back_log_no_delayed',
+    help: 'Unacknowledged entries that are not known to be delayed',
+    read: (each) => Math.max(each.subscription.backlog - (sharingOf(each)?.delayedEntries ?? 0), 0),
+  },
+  {
+    name: 'subscription_delayed',
+    help: 'Entries waiting for their delivery time',
+    totals: 'namespace',
+    read: (each) => sharingOf(each)?.delayedEntries ?? 0,
+  },
+  {
+    name: 'subscription_in_replay',
+    help: 'Entries waiting to be delivered again',
+    read: (each) => sharingOf(each)?.replayEntries ?? 0,
+  },
+  {
+    name: 'subscription_consumers_count',
+    help: 'Connected consumers',
+    read: ({ subscription }) => subscription.engine.consumers.size,
+  },
+  {
+    name: 'subscription_unacked_messages',
+    help: 'Messages that Shared and Key_Shared consumers hold',
+    read: ({ subscription }) =>
+      sum([...subscription.engine.consumers], (consumer) => consumer.unackedMessages),
+  },
+  {
+    name: 'subscription_blocked_on_unacked_messages',
+    help: '1 while the limit on unacknowledged messages stops delivery',
+    read: (each) => (sharingOf(each)?.blocked ? 1 : 0),
+  },
+  {
+    name: 'subscription_msg_rate_out',
+    help: 'Messages delivered per second',
+    read: ({ subscription }, now) => subscription.engine.delivered.perSecond(now).messages,
+  },
+  {
+    name: 'subscription_msg_throughput_out',
+    help: 'Bytes delivered per second',
+    read: ({ subscription }, now) => subscription.engine.delivered.perSecond(now).bytes,
+  },
+  {
+    name: 'subscription_msg_ack_rate',
+    help: 'Messages acknowledged per second',
+    read: (each, now) => flowOf(ofConsumers(each, 'acknowledged'), now).messageRate,
+  },
+  {
+    name: 'subscription_msg_rate_redeliver',
+    help: 'Messages asked for again per second',
+    read: (each, now) => flowOf(ofConsumers(each, 'redelivered'), now).messageRate,
+  },
+  {
+    name: 'subscription_msg_rate_expired',
+    help: 'Entries expired per second',
+    read: ({ subscription }, now) => subscription.expired.perSecond(now).messages,
+  },
+  {
+    name: 'subscription_total_msg_expired',
+    help: 'Entries expired',
+    read: ({ subscription }) => subscription.expired.messages,
+  },
+  {
+    name: 'subscription_last_expire_timestamp',
+    help: 'When entries last expired, in milliseconds',
+    read: ({ subscription }) => subscription.expired.lastTime,
+  },
+  {
+    name: 'subscription_last_consumed_timestamp',
+    help: 'When a message was last delivered, in milliseconds',
+    read: ({ subscription }) => subscription.engine.delivered.lastTime,
+  },
+  {
+    name: 'subscription_last_acked_timestamp',
+    help: 'When a connected consumer last acknowledged, in milliseconds',
+    read: (each) => latest(ofConsumers(each, 'acknowledged').map(({ lastTime }) => lastTime)),
+  },
+];
