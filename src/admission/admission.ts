@@ -1,5 +1,5 @@
 import { GemingaError, hasCode } from '../base/errors.js';
-import type { Catalog, CatalogReader } from '../catalog/catalog.js';
+import type { CatalogReader } from '../catalog/catalog.js';
 import { type NamespaceRecord, namespaceKey, type TenantRecord, tenantKey } from '../catalog/records.js';
 import { type FoundTopic, findTopic, topicNotFound } from '../catalog/topics.js';
 import {
@@ -16,7 +16,8 @@ import { effectiveRules } from '../policy/effective-rules.js';
 import type { LiveSettings } from '../settings/live-settings.js';
 import { AccessControl, type Need } from './access-control.js';
 import type { Caller, NameMonitor } from './name-monitor.js';
-import { type NewTopic, refusalOf, type SubscriptionLookup, TopicCreator } from './topic-creator.js';
+import type { AdmissionServices } from './topic-creator.js';
+import { type NewTopic, refusalOf, TopicCreator } from './topic-creator.js';
 
 /** A name as a client wrote it, or the decoded segments of a URL. */
 export type TopicAddress =
@@ -37,13 +38,6 @@ export interface AdmittedNamespace {
  * PRODUCER and SUBSCRIBE address one log, so they can only create a plain one.
  */
 export type WhenMissing = 'refuse' | 'create-plain' | 'create';
-
-export interface AdmissionServices {
-  readonly catalog: Catalog;
-  readonly settings: LiveSettings;
-  readonly names: NameMonitor;
-  readonly hasSubscription: SubscriptionLookup;
-}
 
 /** The one way from a name to what it names, for every door. It authorizes before it looks. */
 export class Admission {

@@ -1,5 +1,5 @@
 import { GemingaError } from '../base/errors.js';
-import type { CatalogReader } from '../catalog/catalog.js';
+import type { Catalog, CatalogReader } from '../catalog/catalog.js';
 import { namespaceKey, type TopicRecord, topicKey } from '../catalog/records.js';
 import { addTopic, type FoundTopic, findTopic, plainPartitionIndexes } from '../catalog/topics.js';
 import {
@@ -13,11 +13,19 @@ import {
 } from '../naming/index.js';
 import { effectiveRules } from '../policy/effective-rules.js';
 import type { Settings } from '../settings/definitions.js';
+import type { LiveSettings } from '../settings/live-settings.js';
 import { MAX_PARTITIONS } from '../settings/policy-defaults.js';
-import type { AdmissionServices } from './admission.js';
+import type { NameMonitor } from './name-monitor.js';
 
 export type NewTopic = Pick<TopicRecord, 'partitions' | 'properties'>;
 export type SubscriptionLookup = (topic: FoundTopic, subscription: string) => Promise<boolean>;
+
+export interface AdmissionServices {
+  readonly catalog: Catalog;
+  readonly settings: LiveSettings;
+  readonly names: NameMonitor;
+  readonly hasSubscription: SubscriptionLookup;
+}
 
 export function refusalOf(error: NameError): GemingaError {
   const code =

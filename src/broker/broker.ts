@@ -6,16 +6,15 @@ import { Tally } from '../base/tally.js';
 import { bootstrapCatalog } from '../catalog/bootstrap.js';
 import { Catalog } from '../catalog/catalog.js';
 import { refreshSettings } from '../catalog/dynamic-settings.js';
-import type { Cluster } from '../cluster/cluster.js';
 import type { BrokerAddress, BrokerUrls } from '../cluster/member.js';
 import type { Settings } from '../settings/definitions.js';
 import { dynamicSettingNames, LiveSettings } from '../settings/live-settings.js';
 import type { Storage } from '../storage/contract.js';
 import { Tasks } from './operations/tasks.js';
 import { TopicOperations } from './operations/topic-operations.js';
+import { localPlacement, type Placement } from './placement/placement.js';
 import { CatalogFollower } from './topics/catalog-follower.js';
 import { LoadedPartitions } from './topics/loaded-partitions.js';
-import { followMembership } from './topics/membership.js';
 import { TransactionService } from './transactions/transaction-service.js';
 import { Housekeeping } from './upkeep/housekeeping.js';
 
@@ -32,8 +31,7 @@ export class Broker {
   readonly sockets: SocketBudget;
   /** Binary connections, counted only under `brokerMaxConnectionsPerIp`. */
   readonly connectionsByHost = new Tally<string>();
-  /** Absent in a standalone broker. */
-  readonly cluster: Cluster | undefined;
+  readonly placement: Placement;
   /** Known once the ports are open. */
   urls: BrokerUrls = { serviceUrl: '', webServiceUrl: '' };
   /** Sockets close next. A client that is also told of its dropped producers and consumers may reconnect twice. */
@@ -43,17 +41,22 @@ export class Broker {
   readonly #runId = Math.floor(Math.random() * 2 ** 40);
   #producersNamed = 0;
 
-  static async open(storage: Storage, initial: Settings, logger: Logger, cluster?: Cluster): Promise<Broker> {
+  static async open(
+    storage: Storage,
+    initial: Settings,
+    logger: Logger,
+    placement = localPlacement(),
+  ): Promise<Broker> {
     const catalog = new Catalog(storage.catalog);
     const settings = new LiveSettings(initial);
-    await bootstrapCatalog(catalog, initial.clusterName, !cluster);
+    await bootstrapCatalog(catalog, initial.clusterName, !placement.isShared);
     await refreshSettings(catalog, settings);
     for (const name of dynamicSettingNames()) {
       const value = settings.current[name];
       if (value !== initial[name])
         logger.info({ name, value }, 'A stored dynamic setting overrides the configuration');
     }
-    const broker = new Broker(storage, catalog, settings, logger, cluster);
+    const broker = new Broker(storage, catalog, settings, logger, placement);
     await broker.transactions.start().catch(async (error) => {
       await broker.close();
       throw error;
@@ -66,14 +69,14 @@ export class Broker {
     catalog: Catalog,
     settings: LiveSettings,
     logger: Logger,
-    cluster: Cluster | undefined,
+    placement: Placement,
   ) {
     this.logger = logger;
     this.settings = settings;
     this.catalog = catalog;
-    this.cluster = cluster;
+    this.placement = placement;
     this.sockets = new SocketBudget(settings.current.maxSocketBufferSizeInMB * 1024 * 1024);
-    this.loaded = new LoadedPartitions(storage, catalog, settings, logger, cluster);
+    this.loaded = new LoadedPartitions(storage, catalog, settings, logger, placement);
     this.tasks = new Tasks(this);
     this.topics = new TopicOperations(this);
     this.transactions = new TransactionService(storage, this);
@@ -92,7 +95,7 @@ export class Broker {
         loadedTopics: () => this.loaded.all(),
       }),
     );
-    if (cluster) followMembership(this.loaded, catalog, cluster);
+    placement.follow(catalog, this.loaded);
   }
 
   get address(): BrokerAddress {
@@ -106,13 +109,10 @@ export class Broker {
 
   async close(): Promise<void> {
     this.isClosing = true;
-    const { cluster } = this;
-    cluster?.lease.beginLeaving();
-    cluster?.changes.stop();
-    cluster?.peers.close();
-    await this.#housekeeping.stop();
-    await this.transactions.close();
-    await this.loaded.close();
-    await cluster?.lease.leave();
+    await this.placement.leave(async () => {
+      await this.#housekeeping.stop();
+      await this.transactions.close();
+      await this.loaded.close();
+    });
   }
 }

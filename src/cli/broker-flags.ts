@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { settingDefinitions } from '../settings/definitions.js';
-import type { GivenSetting } from '../settings/resolve-settings.js';
+import type { GivenSetting } from '../settings/setting-types.js';
 import { LOG_LEVELS } from './log-output.js';
 
 export const SETTINGS_HELP = `

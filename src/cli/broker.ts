@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { GemingaError } from '../base/errors.js';
-import type { GivenSetting } from '../settings/resolve-settings.js';
+import type { GivenSetting } from '../settings/setting-types.js';
 import { SETTINGS_HELP, withBrokerFlags } from './broker-flags.js';
 import { type BrokerFlags, runBroker, type StorageChoice } from './run-broker.js';
 

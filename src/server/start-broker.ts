@@ -4,7 +4,8 @@ import { Authenticator } from '../admission/authentication/authenticator.js';
 import { GemingaError } from '../base/errors.js';
 import { type Logger, silentLogger } from '../base/logger.js';
 import { Broker } from '../broker/broker.js';
-import type { Cluster } from '../cluster/cluster.js';
+import { clusteredPlacement } from '../broker/placement/clustered.js';
+import { localPlacement } from '../broker/placement/placement.js';
 import { createBinaryServer } from '../doors/binary/binary-server.js';
 import { type CreateHttpServer, createRestServer } from '../doors/rest/rest-server.js';
 import { attachWebSocketDoor } from '../doors/websocket/attach-door.js';
@@ -80,7 +81,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
   const listeners: Listener[] = [];
   const webSocketClosers: (() => Promise<void>)[] = [];
   let broker: Broker | undefined;
-  let cluster: Cluster | undefined;
+  let placement = localPlacement();
   let closing: Promise<void> | undefined;
 
   const shutDown = async (): Promise<void> => {
@@ -104,7 +105,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
     const listener = new Listener(server);
     listeners.push(listener);
     // At once, since closing the topics would first wait for the database.
-    if (isBinary) cluster?.lease.on('lost', () => listener.dropConnections());
+    if (isBinary) placement.onLost(() => listener.dropConnections());
     const port = await listener.listen(settings.bindAddress, wanted, setting, (error) =>
       logger.error({ reason: error.message }, 'Cannot accept a connection'),
     );
@@ -112,9 +113,11 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
   };
 
   try {
-    if ('roster' in storage)
-      cluster = await (await import('../cluster/cluster.js')).openCluster(storage, settings, logger);
-    const opened = await Broker.open(storage, settings, logger, cluster);
+    if ('roster' in storage) {
+      const { openCluster } = await import('../cluster/cluster.js');
+      placement = clusteredPlacement(await openCluster(storage, settings, logger), logger);
+    }
+    const opened = await Broker.open(storage, settings, logger, placement);
     broker = opened;
     const webServer = (create?: CreateHttpServer): Server => {
       const server = createRestServer(opened, authenticator, create);
@@ -133,7 +136,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
       ...(serviceUrlTls && { serviceUrlTls }),
       ...(webServiceUrlTls && { webServiceUrlTls }),
     };
-    await cluster?.lease.start(broker.address);
+    await placement.cluster?.lease.start(broker.address);
     return { ...broker.urls, close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await close();

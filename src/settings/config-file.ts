@@ -1,7 +1,7 @@
 import { GemingaError, messageOf } from '../base/errors.js';
 import { readFileUpTo } from '../base/read-file.js';
 import { parseProperties } from './properties.js';
-import type { GivenSetting } from './resolve-settings.js';
+import type { GivenSetting } from './setting-types.js';
 
 /** Ten times the size of Pulsar's broker.conf, comments and all. */
 const MAX_MEBIBYTES = 1;

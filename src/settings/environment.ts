@@ -1,4 +1,4 @@
-import type { GivenSetting } from './resolve-settings.js';
+import type { GivenSetting } from './setting-types.js';
 
 export const PREFIX = 'PULSAR_PREFIX_';
 const JAVA_OPTION_VARIABLES = ['JAVA_OPTS', 'PULSAR_EXTRA_OPTS'];

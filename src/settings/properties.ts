@@ -1,5 +1,5 @@
 import { GemingaError } from '../base/errors.js';
-import type { GivenSetting } from './resolve-settings.js';
+import type { GivenSetting } from './setting-types.js';
 
 const ESCAPES: Readonly<Record<string, string>> = { t: '\t', n: '\n', r: '\r', f: '\f' };
 

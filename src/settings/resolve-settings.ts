@@ -3,19 +3,13 @@ import type { Logger } from '../base/logger.js';
 import { defaultSettings, isSettingName, type Settings, settingDefinitions } from './definitions.js';
 import { missingFeatureWarning } from './missing-features.js';
 import { isOtherPulsarKey } from './pulsar-keys.js';
+import type { GivenSetting } from './setting-types.js';
 import { parseSetting } from './setting-types.js';
 import { isShowable, refuseNearMiss, refuseSwallowedSetting } from './slips.js';
 import { refuseUnbuiltFeature } from './unbuilt-features.js';
 
 /** Each is compared with every known key, and so many mean that the file is of another kind. */
 const MAX_UNKNOWN_KEYS = 500;
-
-export interface GivenSetting {
-  readonly name: string;
-  readonly value: string;
-  /** Where the user wrote it, such as `standalone.conf:12` or `--set`. */
-  readonly source: string;
-}
 
 interface Warning {
   readonly name: string;

@@ -80,3 +80,10 @@ export function parseSetting<Value>(name: string, setting: Setting<Value>, given
   }
   return value;
 }
+
+export interface GivenSetting {
+  readonly name: string;
+  readonly value: string;
+  /** Where the user wrote it, such as `standalone.conf:12` or `--set`. */
+  readonly source: string;
+}

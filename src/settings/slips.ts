@@ -3,7 +3,7 @@ import { isSettingName, settingDefinitions } from './definitions.js';
 import { PREFIX } from './environment.js';
 import { nearMissFinder } from './near-miss.js';
 import { pulsarKeys } from './pulsar-keys.js';
-import type { GivenSetting } from './resolve-settings.js';
+import type { GivenSetting } from './setting-types.js';
 import { unbuiltFeatures } from './unbuilt-features.js';
 
 /** More than the longest key has, with a shell's words and a prefix before it. */

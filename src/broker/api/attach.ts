@@ -1,20 +1,73 @@
+import { SchemaRegistry } from '../../catalog/schemas/registry.js';
+import type { Schema } from '../../catalog/schemas/schema.js';
+import type { FoundTopic } from '../../catalog/topics.js';
+import type { ConsumerLink } from '../../engine/consumer.js';
 import type { Broker } from '../broker.js';
+import { singlePartitionOf } from '../operations/topic-operations.js';
+import type { ConsumerSession } from '../partition/consumer-session.js';
+import type { Partition } from '../partition/partition.js';
+import type { Producer, ProducerLink, ProducerOptions } from '../partition/producer.js';
+import type { SubscribeRequest } from '../partition/subscriptions.js';
 import { type Client, claimOf } from '../topics/revocation.js';
 
-/**
- * For a door, once it has attached a client and before it tells it so. A revocation between admission and the attach
- * finds nobody to drop, so the grant is read again here.
- */
-export async function confirmGrant<Attached extends Client>(
+export interface ProduceRequest extends Omit<ProducerOptions, 'schemaVersion'> {
+  readonly schema?: Schema | undefined;
+  /** It is made first, so that it keeps all that the producer sends. */
+  readonly initialSubscription?: string | undefined;
+}
+
+/** Another broker's partition is a `NotOwnerError`. */
+async function attach<Attached extends Client>(
   broker: Broker,
-  client: Attached,
+  topic: FoundTopic,
+  add: (partition: Partition, schemas: SchemaRegistry) => Promise<Attached>,
 ): Promise<Attached> {
+  const { loaded, catalog, settings, admission } = broker;
+  const client = await loaded.use(singlePartitionOf(topic), (partition) =>
+    add(partition, new SchemaRegistry(catalog, settings.current, topic.name, partition.rules)),
+  );
+  // A revocation between admission and the attach finds nobody to drop, so the grant is read again.
   const { holder, need } = claimOf(client);
   try {
-    await broker.admission.access.require(holder, need, client.partition.name);
+    await admission.access.require(holder, need, topic.name);
     return client;
   } catch (error) {
     client.detach();
     throw error;
   }
+}
+
+export function produce(
+  broker: Broker,
+  topic: FoundTopic,
+  { schema, initialSubscription: subscription, ...options }: ProduceRequest,
+  link: ProducerLink,
+): Promise<Producer> {
+  return attach(broker, topic, async ({ producers, subscriptions }, schemas) => {
+    const schemaVersion = await schemas.admitProducer(schema);
+    if (subscription) {
+      await broker.admission.access.require(options, { subscription }, topic.name);
+      await subscriptions.ensure(subscription);
+    }
+    return producers.add({ ...options, schemaVersion }, link);
+  });
+}
+
+export function subscribe(
+  broker: Broker,
+  topic: FoundTopic,
+  request: SubscribeRequest & { readonly schema?: Schema | undefined },
+  link: ConsumerLink,
+): Promise<ConsumerSession> {
+  return attach(broker, topic, async ({ isPersistent, log, producers, subscriptions }, schemas) => {
+    const { schema } = request;
+    const { consumerCount } = subscriptions;
+    const untyped = Math.min(subscriptions.autoConsumers, consumerCount);
+    subscriptions.autoConsumers = schema?.type === 'AUTO_CONSUME' ? untyped + 1 : untyped;
+    if (schema && schema.type !== 'AUTO_CONSUME') {
+      const holdsMessages = isPersistent && log.end > log.start;
+      await schemas.admitConsumer(schema, holdsMessages || producers.size > 0 || consumerCount > untyped);
+    }
+    return subscriptions.subscribe(request, link);
+  });
 }

@@ -8,8 +8,8 @@ const DEADLINE_MS = 10_000;
 const healthKey: Key<number> = 'health';
 
 /** Throws `unavailable` if the broker cannot serve. It waits for nothing. */
-export function checkServing({ cluster, loaded }: Broker): void {
-  cluster?.lease.require();
+export function checkServing({ placement, loaded }: Broker): void {
+  placement.requireServing();
   loaded.watchdog.check();
 }
 

@@ -19,7 +19,8 @@ export async function overallActivity({ tasks }: Broker): Promise<BrokerActivity
 
 /** In the order in which they joined. */
 export function brokerIds(broker: Broker): string[] {
-  return [...new Set((broker.cluster?.lease.members ?? [broker]).map(brokerIdOf))];
+  const { isShared, members } = broker.placement;
+  return [...new Set((isShared ? members : [broker]).map(brokerIdOf))];
 }
 
 export async function describeBrokers(broker: Broker): Promise<object[]> {

@@ -6,8 +6,8 @@ import { isCoordinatorTopic } from '../partition/transaction-id.js';
 
 /** The other broker that serves this name, which need not exist yet. Undefined if it is this one. */
 export async function otherOwnerOf(broker: Broker, name: TopicName): Promise<Member | undefined> {
-  if (!broker.cluster) return undefined;
-  const [owner] = await broker.cluster.ownership.locate([{ name, logId: await logIdOf(broker, name) }]);
+  if (!broker.placement.isShared) return undefined;
+  const [owner] = await broker.placement.locate([{ name, logId: await logIdOf(broker, name) }]);
   return owner;
 }
 

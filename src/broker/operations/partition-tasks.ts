@@ -1,11 +1,11 @@
 import type { NameMonitor } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import type { PartitionRef } from '../../catalog/topics.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import type { BrokerUrls } from '../../cluster/member.js';
 import { brokerIdOf } from '../../cluster/member.js';
 import type { PartitionSubscription } from '../partition/subscription.js';
 import type { NewSubscription } from '../partition/subscriptions.js';
+import type { Placement } from '../placement/placement.js';
 import { internalInfo, internalStats } from '../stats/internal-stats.js';
 import { participantStats, type StatsOptions, topicStats } from '../stats/topic-stats.js';
 import type { LoadedPartition, LoadedPartitions } from '../topics/loaded-partitions.js';
@@ -16,7 +16,7 @@ import { terminate } from './messages.js';
 /** All of a broker that a task may use. */
 export interface TaskScope {
   readonly loaded: LoadedPartitions;
-  readonly cluster: Cluster | undefined;
+  readonly placement: Placement;
   readonly admission: { readonly names: NameMonitor };
   readonly urls: BrokerUrls;
   readonly isClosing: boolean;
@@ -150,21 +150,21 @@ export const PARTITION_TASKS = {
   },
   /** In a cluster it goes to another broker. */
   unload: async (
-    { loaded, cluster },
+    { loaded, placement },
     partition,
     { evenIfDormant }: { evenIfDormant: boolean },
   ): Promise<void> => {
     if (!evenIfDormant && !loaded.find(partition.logId)) return loaded.unload(partition.logId);
-    await cluster?.ownership.acquire(partition);
-    await loaded.unload(partition.logId, cluster?.ownership.heirOf(partition.name)?.id);
+    await placement.acquire(partition);
+    await loaded.unload(partition.logId, placement.heirOf(partition.name)?.id);
   },
   /** To the broker that is deleting it. */
   surrender: async (
-    { loaded, cluster },
+    { loaded, placement },
     { logId },
     { heirId, force }: { heirId: number; force: boolean },
   ): Promise<void> => {
-    if (!(await cluster?.ownership.claim(logId))) return;
+    if (!(await placement.claim(logId))) return;
     const clients = loaded.find(logId)?.clientCount ?? 0;
     if (clients > 0 && !force) throw topicInUse(clients);
     await loaded.unload(logId, heirId);

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { GemingaError } from '../../base/errors.js';
 import { inTurns } from '../../base/in-turns.js';
 import type { PartitionRef } from '../../catalog/topics.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import { brokerIdOf, type Member } from '../../cluster/member.js';
 import { NotOwnerError } from '../../cluster/not-owner.js';
 import type { PeerRequest, TaskOutcome } from '../../cluster/peer-protocol.js';
@@ -39,10 +38,10 @@ export class Tasks {
     task: Name,
     args: ArgsOf<Name>,
   ): Promise<ResultOf<Name>[]> {
-    const { cluster } = this.#broker;
+    const { placement } = this.#broker;
     return inTurns(partitions, (some) =>
-      cluster
-        ? (this.#atOwners(cluster, some, task, args) as Promise<ResultOf<Name>[]>)
+      placement.isShared
+        ? (this.#atOwners(some, task, args) as Promise<ResultOf<Name>[]>)
         : Promise.all(some.map((partition) => this.here(partition, task, args))),
     );
   }
@@ -53,11 +52,11 @@ export class Tasks {
     task: Name,
     args: BrokerArgsOf<Name>,
   ): Promise<BrokerResultOf<Name>> {
-    const { cluster } = this.#broker;
-    const isHere = !cluster || !member || member.brokerId === brokerIdOf(this.#broker);
+    const { placement } = this.#broker;
+    const isHere = !member || member.brokerId === brokerIdOf(this.#broker);
     const [outcome] = isHere
       ? await this.serve({ task, args })
-      : await cluster.peers.call(member, { task, args });
+      : await placement.call(member, { task, args });
     return resultOf(outcome as TaskOutcome) as BrokerResultOf<Name>;
   }
 
@@ -66,9 +65,8 @@ export class Tasks {
     task: Name,
     args: BrokerArgsOf<Name>,
   ): Promise<Map<string, BrokerResultOf<Name>>> {
-    const members = this.#broker.cluster?.lease.members.filter(({ isResponsive }) => isResponsive) ?? [
-      undefined,
-    ];
+    const { isShared, members: all } = this.#broker.placement;
+    const members = isShared ? all.filter(({ isResponsive }) => isResponsive) : [undefined];
     const outcomes = await Promise.allSettled(
       members.map(
         async (member) =>
@@ -101,21 +99,21 @@ export class Tasks {
   }
 
   async #atOwners(
-    { ownership, peers, lease }: Cluster,
     partitions: readonly PartitionRef[],
     task: PartitionTask,
     args: unknown,
   ): Promise<unknown[]> {
+    const { placement } = this.#broker;
     const startedAt = performance.now();
     const outcomes = new Map<PartitionRef, TaskOutcome>();
     const isWorthRetrying = (partition: PartitionRef): boolean => {
       const { error } = outcomes.get(partition) as TaskOutcome;
-      const patienceMs = error?.hasMoved ? lease.durationMs * LEASES_OF_PATIENCE : UNAVAILABLE_PATIENCE_MS;
+      const patienceMs = error?.hasMoved ? placement.leaseMs * LEASES_OF_PATIENCE : UNAVAILABLE_PATIENCE_MS;
       return error?.code === 'unavailable' && performance.now() - startedAt < patienceMs;
     };
     for (let waiting = partitions; waiting.length > 0; waiting = waiting.filter(isWorthRetrying)) {
       if (outcomes.size > 0) await sleep(RETRY_MS);
-      const owners = await ownership.locate(waiting);
+      const owners = await placement.locate(waiting);
       const calls = [...new Set(owners)].map(async (owner) => {
         const its = waiting.filter((_, index) => owners[index] === owner);
         const request = {
@@ -123,7 +121,7 @@ export class Tasks {
           args,
           partitions: its.map(({ name, logId }) => ({ topic: name.fullName, logId })),
         };
-        const answers = await (owner ? peers.call(owner, request) : this.serve(request));
+        const answers = await (owner ? placement.call(owner, request) : this.serve(request));
         for (const [index, partition] of its.entries())
           outcomes.set(partition, answers[index] as TaskOutcome);
       });

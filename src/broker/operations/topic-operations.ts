@@ -13,9 +13,9 @@ import {
   partitionsOf,
   removeTopic,
 } from '../../catalog/topics.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import type { LiveSettings } from '../../settings/live-settings.js';
 import type { LogOpening } from '../../storage/contract.js';
+import type { Placement } from '../placement/placement.js';
 import { sum } from '../stats/figures.js';
 import type { LoadedPartitions } from '../topics/loaded-partitions.js';
 import { type ArgsOf, type PartitionTask, type ResultOf, topicInUse } from './partition-tasks.js';
@@ -28,7 +28,7 @@ export interface OperationScope {
   readonly catalog: Catalog;
   readonly loaded: LoadedPartitions;
   readonly tasks: Tasks;
-  readonly cluster: Cluster | undefined;
+  readonly placement: Placement;
 }
 
 /** The one log that a producer or consumer attaches to. */
@@ -89,7 +89,7 @@ export class TopicOperations {
    * holds gives the openings that it saw, since another broker may serve the topic by the time that the commit arrives.
    */
   async delete(topic: FoundTopic, force: boolean, judged: readonly LogOpening[] = []): Promise<void> {
-    const { loaded, catalog, cluster } = this.#broker;
+    const { loaded, catalog, placement } = this.#broker;
     const partitions = partitionsOf(topic);
     const logIds = partitions.map(({ logId }) => logId);
     const clients = sum(logIds, (logId) => loaded.find(logId)?.clientCount ?? 0);
@@ -107,7 +107,7 @@ export class TopicOperations {
           await removeSchemasWithTopic(transaction, topic.name);
           const going = await removeTopic(transaction, topic.name);
           // Another broker may have a partition that was not gathered.
-          if (cluster && String(going) !== String(logIds))
+          if (placement.isShared && String(going) !== String(logIds))
             throw new GemingaError('unavailable', `Topic ${topic.name.fullName} has just changed. Try again`);
           return going;
         });
@@ -120,18 +120,17 @@ export class TopicOperations {
 
   /** Makes this broker the owner of them all, so that no client can come to one behind its back. */
   async gather(partitions: readonly PartitionRef[], force: boolean): Promise<void> {
-    const { cluster, tasks } = this.#broker;
-    if (!cluster) return;
+    const { placement, tasks } = this.#broker;
     let abroad = partitions;
     for (let round = 0; round < MAX_GATHER_ROUNDS; round++) {
       const claimed = await inTurns(abroad, (some) =>
-        Promise.all(some.map(({ logId }) => cluster.ownership.claim(logId))),
+        Promise.all(some.map(({ logId }) => placement.claim(logId))),
       );
       abroad = abroad.filter((_, index) => !claimed[index]);
       if (abroad.length === 0) return;
       const clients = force ? 0 : sum(await tasks.onPartitions(abroad, 'countClients', {}), (count) => count);
       if (clients > 0) throw topicInUse(clients);
-      await tasks.onPartitions(abroad, 'surrender', { heirId: cluster.lease.require(), force });
+      await tasks.onPartitions(abroad, 'surrender', { heirId: placement.requireServing(), force });
     }
     throw new GemingaError('unavailable', `Topic ${abroad[0]?.name.fullName} keeps moving. Try again`);
   }

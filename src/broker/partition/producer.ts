@@ -25,7 +25,7 @@ export interface ProducerOptions extends ClientInfo {
   /** Rises each time the client reconnects this producer. */
   readonly epoch: Int64;
   readonly encrypted: boolean;
-  readonly schemaVersion?: Buffer;
+  readonly schemaVersion?: number;
   readonly accessMode?: AccessMode;
   /** The one that an exclusive producer was given before it had to reconnect. */
   readonly topicEpoch?: number;

@@ -38,6 +38,8 @@ export function subscriptionNotFound(topic: TopicName, name: string): GemingaErr
 
 /** The subscriptions of one partition. */
 export class Subscriptions {
+  /** How many AUTO_CONSUME consumers have come since there was none. They do not make it a topic of bytes. */
+  autoConsumers = 0;
   readonly #limits: ConsumerLimits;
   readonly #partition: PartitionCore;
   readonly #byName = new Map<string, PartitionSubscription>();

@@ -6,7 +6,6 @@ import { Tally } from '../../base/tally.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { namespaceKey } from '../../catalog/records.js';
 import { findPartition, type PartitionRef } from '../../catalog/topics.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import { effectiveRules } from '../../policy/effective-rules.js';
 import type { LiveSettings } from '../../settings/live-settings.js';
 import type { Log, Storage } from '../../storage/contract.js';
@@ -18,6 +17,7 @@ import { Courtesy } from '../partition/courtesy.js';
 import { Partition } from '../partition/partition.js';
 import { UnreadBudget } from '../partition/unread-budget.js';
 import { VolatileLog } from '../partition/volatile-log.js';
+import type { Placement } from '../placement/placement.js';
 import { RuleFeed, type RuleListener } from './rule-feed.js';
 import { type Wait, Watchdog } from './watchdog.js';
 
@@ -50,10 +50,9 @@ export class LoadedPartitions implements PartitionHost {
   readonly unreadBudget: UnreadBudget;
   readonly watchdog: Watchdog;
   readonly endOfTurn = createSharedTurn();
-  readonly #startedAt = Date.now();
   readonly #compactions: CompactionStore;
   readonly #storage: Storage;
-  readonly #cluster: Cluster | undefined;
+  readonly #placement: Placement;
   readonly #catalog: Catalog;
   readonly #slots = new Map<number, Slot>();
   readonly #unloading = new Map<number, Promise<void>>();
@@ -67,9 +66,9 @@ export class LoadedPartitions implements PartitionHost {
     catalog: Catalog,
     settings: LiveSettings,
     logger: Logger,
-    cluster: Cluster | undefined,
+    placement: Placement,
   ) {
-    this.#cluster = cluster;
+    this.#placement = placement;
     this.#storage = storage;
     this.#catalog = catalog;
     this.#compactions = new CompactionStore(storage, catalog);
@@ -86,7 +85,7 @@ export class LoadedPartitions implements PartitionHost {
   }
 
   get undisturbedSince(): number {
-    return this.#cluster?.lease.lastUpheaval ?? this.#startedAt;
+    return this.#placement.undisturbedSince;
   }
 
   get mayRemoveUnneeded(): boolean {
@@ -168,7 +167,7 @@ export class LoadedPartitions implements PartitionHost {
     );
     const unloading = Promise.all([this.#unloading.get(logId), closed])
       // Leaving the cluster gives up every claim at once.
-      .then(() => (this.#closed ? undefined : this.#cluster?.ownership.release(logId, heirId)))
+      .then(() => (this.#closed ? undefined : this.#placement.release(logId, heirId)))
       .finally(() => this.#unloading.get(logId) === unloading && this.#unloading.delete(logId));
     this.#unloading.set(logId, unloading);
     return unloading;
@@ -229,7 +228,7 @@ export class LoadedPartitions implements PartitionHost {
   /** The slot exists before the record is read, so a delete either shows here or finds the slot and unloads it. */
   async #open(ref: PartitionRef, listener: RuleListener): Promise<LoadedPartition> {
     await this.#unloading.get(ref.logId);
-    await this.#cluster?.ownership.acquire(ref);
+    await this.#placement.acquire(ref);
     return this.watchdog.during('a topic to load', this.#openOwned(ref, listener));
   }
 
@@ -262,7 +261,7 @@ export class LoadedPartitions implements PartitionHost {
     } catch (error) {
       await (partition?.close() ?? opening.then((log) => log.release())).catch(() => {});
       if (hasCode(error, 'not-found')) {
-        await this.#cluster?.ownership.release(logId);
+        await this.#placement.release(logId);
         throw beingDeleted(ref);
       }
       if (!hasCode(error, 'unavailable', 'too-many-requests'))
@@ -273,7 +272,9 @@ export class LoadedPartitions implements PartitionHost {
 }
 
 function idleTopicOf({ partition, users }: Slot): LoadedPartition | undefined {
-  return users === 0 && partition?.clientCount === 0 && losesNothingByUnload(partition) ? partition : undefined;
+  return users === 0 && partition?.clientCount === 0 && losesNothingByUnload(partition)
+    ? partition
+    : undefined;
 }
 
 /** A compaction under way, and the place of a reader that is reconnecting after a seek, live only in memory. */

@@ -4,10 +4,10 @@ import type { Logger } from '../../base/logger.js';
 import { SerialQueue } from '../../base/serial-queue.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { findTopic, type PartitionRef } from '../../catalog/topics.js';
-import type { Cluster } from '../../cluster/cluster.js';
 import { parseTopicName } from '../../naming/index.js';
 import type { LiveSettings } from '../../settings/live-settings.js';
 import { COORDINATOR_ID, transactionNotFound } from '../partition/transaction-id.js';
+import type { Placement } from '../placement/placement.js';
 import type { CoordinatorStore, Participant, TransactionRecord } from './coordinator-store.js';
 
 const DEFAULT_MAX_TRANSACTIONS = 100_000;
@@ -35,7 +35,7 @@ export interface CoordinatorScope {
   readonly settings: LiveSettings;
   readonly logger: Logger;
   readonly catalog: Catalog;
-  readonly cluster: Cluster | undefined;
+  readonly placement: Placement;
   readonly loaded: { find(logId: number): unknown };
   readonly tasks: PartitionReach;
 }

@@ -26,12 +26,12 @@ export class TransactionService {
   constructor(storage: Storage, broker: CoordinatorScope) {
     this.#storage = storage;
     this.#broker = broker;
-    broker.cluster?.lease.on('lost', () => this.#giveUp());
+    broker.placement.onLost(() => this.#giveUp());
   }
 
   /** Transactions from an earlier run are finished even if the feature is now off, since their topics wait for that. */
   async start(): Promise<void> {
-    const { catalog, cluster } = this.#broker;
+    const { catalog, placement } = this.#broker;
     if (this.#isEnabled) {
       const name = parseTopicName(COORDINATOR_TOPIC);
       await catalog.transact(async (transaction) => {
@@ -39,7 +39,7 @@ export class TransactionService {
           await addTopic(transaction, name, { partitions: 1, properties: {} });
       });
     }
-    if (cluster) this.#reopenSoon();
+    if (placement.isShared) this.#reopenSoon();
     else if ((await this.logId()) !== undefined) await this.#open();
   }
 
@@ -84,15 +84,13 @@ export class TransactionService {
   }
 
   async #acquireLog(): Promise<number> {
-    const { catalog, cluster } = this.#broker;
+    const { catalog, placement } = this.#broker;
     const logId = (await this.logId()) ?? (await ensureCoordinatorLog(catalog));
-    await cluster?.ownership
-      .acquire({ name: parseTopicName(COORDINATOR_PARTITION), logId })
-      .catch((error) => {
-        if (!(error instanceof NotOwnerError)) throw error;
-        // This is the code that makes a client look the coordinator up again.
-        throw new NotOwnerError('The transaction coordinator', error.owner, 'coordinator-not-found');
-      });
+    await placement.acquire({ name: parseTopicName(COORDINATOR_PARTITION), logId }).catch((error) => {
+      if (!(error instanceof NotOwnerError)) throw error;
+      // This is the code that makes a client look the coordinator up again.
+      throw new NotOwnerError('The transaction coordinator', error.owner, 'coordinator-not-found');
+    });
     return logId;
   }
 
@@ -106,8 +104,7 @@ export class TransactionService {
     clearTimeout(this.#reopenTimer);
     if (this.#closed) return;
     this.#reopenTimer = setTimeout(async () => {
-      const canOpen =
-        this.#broker.cluster?.lease.isHeld !== false && (await this.logId().catch(() => {})) !== undefined;
+      const canOpen = this.#broker.placement.isServing && (await this.logId().catch(() => {})) !== undefined;
       // A failure to open comes back here.
       if (canOpen) this.#open().catch(() => {});
       else this.#reopenSoon();

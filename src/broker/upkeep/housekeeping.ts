@@ -33,7 +33,7 @@ export class Housekeeping {
       settings.subscriptionExpiryCheckIntervalInMinutes * 60 || Infinity,
     );
     this.#timer = setInterval(() => {
-      if (broker.cluster?.lease.isHeld === false || !loaded.mayRemoveUnneeded) return;
+      if (!broker.placement.isServing || !loaded.mayRemoveUnneeded) return;
       this.#round ??= this.#runRound()
         .catch((error) => {
           if (!this.#stopped) loaded.logger.error({ reason: messageOf(error) }, 'Housekeeping failed');
@@ -61,7 +61,7 @@ export class Housekeeping {
     if (this.#lastVisited === undefined) this.#loaded.unreadBudget.forgetSilent();
   }
 
-  async #nextDormant(): Promise<PartitionRef[]> {
+  async #nextDormant(): Promise<readonly PartitionRef[]> {
     const dormant: PartitionRef[] = [];
     const after = this.#lastVisited;
     this.#lastVisited = undefined;
@@ -71,7 +71,7 @@ export class Housekeeping {
       this.#lastVisited = topic.name;
       break;
     }
-    return this.#broker.cluster?.ownership.ownShare(dormant) ?? dormant;
+    return this.#broker.placement.ownShare(dormant);
   }
 
   async #tend(partition: PartitionRef): Promise<void> {
@@ -104,7 +104,7 @@ export class Housekeeping {
     }
     if (!found) return;
     const { createdAt } = found.record;
-    if (this.#broker.cluster && found.kind === 'partitioned') {
+    if (this.#broker.placement.isShared && found.kind === 'partitioned') {
       const verdicts = await this.#broker.tasks.onPartitions(partitionsOf(found), 'isInactive', {
         createdAt,
       });

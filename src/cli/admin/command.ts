@@ -53,3 +53,6 @@ export const del = (path: string, options?: Options): AdminRequest => ({
   path,
   ...options,
 });
+
+/** The groups in which policy-commands.ts has commands. */
+export type PolicyGroup = 'namespaces' | 'topics' | 'topicPolicies';

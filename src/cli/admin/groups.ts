@@ -1,4 +1,4 @@
-import type { AdminCommand } from './command.js';
+import type { AdminCommand, PolicyGroup } from './command.js';
 
 type Load = () => Promise<readonly AdminCommand[]>;
 
@@ -7,9 +7,6 @@ export interface Group {
   /** Loaded one after the other until the command is found, so the most used come first. */
   readonly parts: readonly Load[];
 }
-
-/** The groups in which policy-commands.ts has commands. */
-export type PolicyGroup = 'namespaces' | 'topics' | 'topicPolicies';
 
 const policies =
   (group: PolicyGroup): Load =>

@@ -1,9 +1,17 @@
+import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import { hostOf } from '../../base/host-of.js';
-import type { Connection } from './connection.js';
+import type { Broker } from '../../broker/broker.js';
 
 /** Another broker connects once for each WebSocket that it relays, and only its handshake tells it from a client. */
 const TICKET_WAIT_MS = 5000;
+
+interface Seated {
+  readonly broker: Broker;
+  readonly caller: Caller;
+  onClose(release: () => void): void;
+  refuse(error: unknown): void;
+}
 
 /** Counts a connection against `brokerMaxConnectionsPerIp`, and turns it away if its address has no room. */
 export class AddressSeat {
@@ -11,8 +19,8 @@ export class AddressSeat {
   readonly refusal: GemingaError | undefined;
   #release: (() => void) | undefined;
 
-  constructor(connection: Connection) {
-    const { connectionsByHost, settings, cluster } = connection.broker;
+  constructor(connection: Seated) {
+    const { connectionsByHost, settings, placement } = connection.broker;
     const limit = settings.current.brokerMaxConnectionsPerIp;
     const host = hostOf(connection.caller);
     connection.onClose(() => this.release());
@@ -25,7 +33,7 @@ export class AddressSeat {
       'limit-reached',
       `Reached the maximum number of connections on address ${host}: brokerMaxConnectionsPerIp is ${limit}`,
     );
-    const timer = setTimeout(() => connection.refuse(this.refusal), cluster ? TICKET_WAIT_MS : 0);
+    const timer = setTimeout(() => connection.refuse(this.refusal), placement.isShared ? TICKET_WAIT_MS : 0);
     this.#release = (): void => clearTimeout(timer);
   }
 

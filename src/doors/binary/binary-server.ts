@@ -1,8 +1,28 @@
 import { createServer, type Server, type ServerOpts, type Socket } from 'node:net';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import type { Broker } from '../../broker/broker.js';
-import { commandHandlers } from './command-handlers.js';
+import type { CommandHandlers } from './connection.js';
 import { Connection } from './connection.js';
+import { consumerCommands } from './consumer-commands.js';
+import { handshakeCommands } from './handshake-commands.js';
+import { lookupCommands } from './lookup-commands.js';
+import { producerCommands } from './producer-commands.js';
+import { schemaCommands } from './schema-commands.js';
+import { subscribe } from './subscribe.js';
+import { transactionCommands } from './transaction-commands.js';
+import { warningOfUnbuiltFields } from './unbuilt-fields.js';
+import { watcherCommands } from './watcher-commands.js';
+
+const commandHandlers: CommandHandlers = warningOfUnbuiltFields({
+  ...handshakeCommands,
+  ...lookupCommands,
+  ...producerCommands,
+  subscribe,
+  ...consumerCommands,
+  ...schemaCommands,
+  ...transactionCommands,
+  ...watcherCommands,
+});
 
 const DEFAULT_MAX_CONNECTIONS = 65_536;
 
@@ -15,7 +35,7 @@ export function createBinaryServer(
 ): Server {
   const server = create({ noDelay: true }, (socket) =>
     // Its client goes on to the next broker of its service URL.
-    broker.cluster?.lease.isHeld === false
+    !broker.placement.isServing
       ? socket.destroy()
       : new Connection(broker, socket, commandHandlers, authenticator),
   );

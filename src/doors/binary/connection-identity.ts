@@ -1,23 +1,35 @@
 import type { Socket } from 'node:net';
 import { type Authenticator, refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { type Identity, unauthenticated } from '../../admission/authentication/identity.js';
-import type { ClientCommand } from '../../protocol/command-table.js';
-import type { Connection } from './connection.js';
+import type { Caller } from '../../admission/name-monitor.js';
+import type { Broker } from '../../broker/broker.js';
+import type { BrokerCommands, ClientCommand } from '../../protocol/command-table.js';
+import type { FrameWriter } from '../../protocol/frame-writer.js';
 
 /** Clients know a request for a new credential by these bytes. */
 const REFRESH_CHALLENGE = Buffer.from('PulsarAuthRefresh');
 const NO_DATA = Buffer.alloc(0);
 
+interface Identified {
+  readonly broker: Broker;
+  readonly out: FrameWriter<BrokerCommands>;
+  readonly features: { readonly authRefresh?: boolean };
+  readonly protocolVersion: number | undefined;
+  caller: Caller;
+  onClose(release: () => void): void;
+  close(reason: string): void;
+}
+
 /** Who is on a connection. When the credential expires it asks for a new one, of the same role. */
 export class ConnectionIdentity {
-  readonly #connection: Connection;
+  readonly #connection: Identified;
   readonly #authenticator: Authenticator;
   readonly #socket: Socket;
   #method = 'none';
   #identity: Identity | undefined;
   #owesResponse = false;
 
-  constructor(connection: Connection, authenticator: Authenticator, socket: Socket) {
+  constructor(connection: Identified, authenticator: Authenticator, socket: Socket) {
     this.#connection = connection;
     this.#authenticator = authenticator;
     this.#socket = socket;

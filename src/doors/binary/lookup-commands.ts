@@ -39,7 +39,7 @@ export const lookupCommands = {
           brokerServiceUrlTls: tls,
           authoritative: true,
           // A lone broker's client keeps the address that it dialled, so a mapped port works.
-          proxyThroughServiceUrl: !listenerName && !broker.cluster,
+          proxyThroughServiceUrl: !listenerName && !broker.placement.isShared,
         });
       },
       (error) => out.write('lookupResponse', { requestId, outcome: LookupOutcome.failed, ...error }),

@@ -1,13 +1,13 @@
 import { GemingaError } from '../../base/errors.js';
-import { confirmGrant } from '../../broker/api/attach.js';
-import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
+import { produce } from '../../broker/api/attach.js';
 import type { Producer, ProducerLink } from '../../broker/partition/producer.js';
+import { throwAsException } from '../../catalog/schemas/schema.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import { ACCESS_MODES } from '../../protocol/shared-types.js';
 import { clientInfo } from './client-info.js';
 import type { CommandHandlers, Connection } from './connection.js';
-import { admitProducerSchema } from './schema-commands.js';
+import { decodeSchema, encodeVersion } from './schema-commands.js';
 
 import { toWireError } from './wire-errors.js';
 
@@ -16,7 +16,7 @@ function confirm({ out }: Connection, requestId: Int64, producer: Producer): voi
     requestId,
     producerName: producer.options.name,
     lastSequenceId: producer.lastSequenceId,
-    schemaVersion: producer.options.schemaVersion,
+    schemaVersion: encodeVersion(producer.options.schemaVersion),
     topicEpoch: producer.topicEpoch,
     ready: producer.ready,
   });
@@ -66,26 +66,18 @@ async function openProducer(
     );
   const client = clientInfo(caller, command.producerName || broker.generateProducerName(), command.metadata);
   const found = await broker.admission.topic(caller, command.topic, 'produce', 'create-plain');
-  return broker.loaded.use(singlePartitionOf(found), async (topic) => {
-    const schemaVersion = await admitProducerSchema(connection, found, topic, command.schema);
-    const subscription = command.initialSubscriptionName;
-    if (subscription) {
-      await broker.admission.access.require(caller, { subscription }, topic.name);
-      await topic.subscriptions.ensure(subscription);
-    }
-    const options = {
-      id: command.producerId,
-      schemaVersion,
-
-      nameIsGenerated: !command.producerName || command.userProvidedName === false,
-      epoch: command.epoch ?? 0,
-      encrypted: command.encrypted ?? false,
-      accessMode,
-      topicEpoch: command.topicEpoch === undefined ? undefined : Number(command.topicEpoch),
-      ...client,
-    };
-    return confirmGrant(broker, await topic.producers.add(options, link));
-  });
+  const request = {
+    id: command.producerId,
+    schema: decodeSchema(command.schema),
+    initialSubscription: command.initialSubscriptionName,
+    nameIsGenerated: !command.producerName || command.userProvidedName === false,
+    epoch: command.epoch ?? 0,
+    encrypted: command.encrypted ?? false,
+    accessMode,
+    topicEpoch: command.topicEpoch === undefined ? undefined : Number(command.topicEpoch),
+    ...client,
+  };
+  return produce(broker, found, request, link).catch(throwAsException);
 }
 
 export const producerCommands = {

@@ -1,21 +1,15 @@
 import { GemingaError } from '../../base/errors.js';
-import type { Partition } from '../../broker/partition/partition.js';
 import { readRules } from '../../catalog/rules.js';
 import { readSchema, schemaNameOf } from '../../catalog/schemas/history.js';
 import { SchemaRegistry } from '../../catalog/schemas/registry.js';
 import { invalidSchema, SCHEMA_TYPES, type Schema, throwAsException } from '../../catalog/schemas/schema.js';
-import type { FoundTopic } from '../../catalog/topics.js';
-import type { TopicRules } from '../../policy/topic-rules.js';
 import type { WireSchema } from '../../protocol/shared-types.js';
-import type { CommandHandlers, Connection } from './connection.js';
+import type { CommandHandlers } from './connection.js';
 
 const VERSION_BYTES = 8;
 
-/** How many AUTO_CONSUME consumers came since a topic last had no consumer. They do not make it a topic of bytes. */
-const autoConsumers = new WeakMap<Partition, number>();
-
 /** A negative type is one that a client keeps to itself, such as bytes. */
-function decodeSchema(schema: WireSchema | undefined): Schema | undefined {
+export function decodeSchema(schema: WireSchema | undefined): Schema | undefined {
   if (!schema || schema.type < 0) return undefined;
   return {
     type: SCHEMA_TYPES[schema.type] ?? invalidSchema(`${schema.type} is no schema type`),
@@ -24,7 +18,7 @@ function decodeSchema(schema: WireSchema | undefined): Schema | undefined {
   };
 }
 
-function encodeVersion(version: number | undefined): Buffer {
+export function encodeVersion(version: number | undefined): Buffer {
   const bytes = Buffer.alloc(version === undefined ? 0 : VERSION_BYTES);
   if (version !== undefined) bytes.writeBigInt64BE(BigInt(version));
   return bytes;
@@ -40,41 +34,6 @@ function decodeVersion(bytes: Buffer | undefined): number | undefined {
       ? 'Empty schema version'
       : `A schema version has ${VERSION_BYTES} bytes, not ${bytes.length}`,
   );
-}
-
-function registryOf({ broker }: Connection, { name }: FoundTopic, rules: TopicRules): SchemaRegistry {
-  return new SchemaRegistry(broker.catalog, broker.settings.current, name, rules);
-}
-
-/** Before a producer is added. Returns the schema version for its answer. */
-export async function admitProducerSchema(
-  connection: Connection,
-  found: FoundTopic,
-  topic: Partition,
-  schema: WireSchema | undefined,
-): Promise<Buffer> {
-  return encodeVersion(
-    await registryOf(connection, found, topic.rules)
-      .admitProducer(decodeSchema(schema))
-      .catch(throwAsException),
-  );
-}
-
-/** Before a consumer is added. */
-export async function admitConsumerSchema(
-  connection: Connection,
-  found: FoundTopic,
-  topic: Partition,
-  given: WireSchema | undefined,
-): Promise<void> {
-  const { consumerCount } = topic.subscriptions;
-  const schema = decodeSchema(given);
-  const untyped = Math.min(autoConsumers.get(topic) ?? 0, consumerCount);
-  autoConsumers.set(topic, schema?.type === 'AUTO_CONSUME' ? untyped + 1 : untyped);
-  if (!schema || schema.type === 'AUTO_CONSUME') return;
-  const holdsMessages = topic.isPersistent && topic.log.end > topic.log.start;
-  const isInUse = holdsMessages || topic.producers.size > 0 || consumerCount > untyped;
-  await registryOf(connection, found, topic.rules).admitConsumer(schema, isInUse);
 }
 
 export const schemaCommands = {
@@ -113,7 +72,7 @@ export const schemaCommands = {
         const rules = await readRules(broker.catalog, broker.settings.current, found.name, found.record);
         const schema = decodeSchema(given);
         // Java's dead-letter producer asks this even for bytes.
-        const version = await registryOf(connection, found, rules)
+        const version = await new SchemaRegistry(broker.catalog, broker.settings.current, found.name, rules)
           .admitProducer(schema?.type === 'NONE' ? undefined : schema)
           .catch(throwAsException);
         out.write('getOrCreateSchemaResponse', { requestId, schemaVersion: encodeVersion(version) });

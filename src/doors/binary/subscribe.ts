@@ -1,19 +1,32 @@
 import { GemingaError } from '../../base/errors.js';
-import { confirmGrant } from '../../broker/api/attach.js';
+import { subscribe as attachConsumer } from '../../broker/api/attach.js';
 import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
 import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
-import type { Partition } from '../../broker/partition/partition.js';
 import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
+import type { PartitionRef } from '../../catalog/topics.js';
 import type { AckSet } from '../../engine/ack-set.js';
 import type { ConsumerLink } from '../../engine/consumer.js';
 import type { Entry } from '../../engine/entry.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
+import { withEntryMetadata } from '../../protocol/entry-metadata.js';
 import { SUBSCRIPTION_TYPES } from '../../protocol/shared-types.js';
+import { entryMetadataOf } from '../entry-metadata.js';
 import { boundedProperties, clientInfo } from './client-info.js';
 import type { Connection } from './connection.js';
-import { deliveredPayload } from './delivered-payload.js';
-import { admitConsumerSchema } from './schema-commands.js';
+import { decodeSchema } from './schema-commands.js';
+
+const FIRST_VERSION_WITH_ENTRY_METADATA = 18;
+
+function deliveredPayload({ broker, features, protocolVersion = 0 }: Connection, entry: Entry): Buffer {
+  const settings = broker.settings.current;
+  const isWanted =
+    settings.exposingBrokerEntryMetadataToClientEnabled &&
+    features.brokerEntryMetadata &&
+    protocolVersion >= FIRST_VERSION_WITH_ENTRY_METADATA;
+  const metadata = isWanted ? entryMetadataOf(entry, settings) : undefined;
+  return metadata ? withEntryMetadata(metadata, entry.payload) : entry.payload;
+}
 
 const FIRST_VERSION_WITH_ACTIVE_NOTICES = 12;
 /** The Go and C++ clients drop the connection on this notice, so only those known to take it get it. */
@@ -29,11 +42,16 @@ class BinaryConsumerLink implements ConsumerLink {
   #confirmed = false;
   #reachedEnd = false;
 
-  constructor(connection: Connection, consumerId: Int64, topic: Partition, vacate: () => boolean) {
+  constructor(
+    connection: Connection,
+    consumerId: Int64,
+    { name, logId }: PartitionRef,
+    vacate: () => boolean,
+  ) {
     this.#connection = connection;
     this.#consumerId = consumerId;
-    this.#ledgerId = topic.log.id;
-    this.#partition = topic.partitionIndex;
+    this.#ledgerId = logId;
+    this.#partition = name.partitionIndex;
     this.#vacate = vacate;
   }
 
@@ -127,11 +145,8 @@ async function openConsumer(
     { subscription: command.subscription },
     command.forceTopicCreation === false ? 'refuse' : 'create-plain',
   );
-  return broker.loaded.use(singlePartitionOf(found), async (topic) => {
-    await admitConsumerSchema(connection, found, topic, command.schema);
-    const link = new BinaryConsumerLink(connection, command.consumerId, topic, vacate);
-    return confirmGrant(broker, await topic.subscriptions.subscribe(request, link));
-  });
+  const link = new BinaryConsumerLink(connection, command.consumerId, singlePartitionOf(found), vacate);
+  return attachConsumer(broker, found, { ...request, schema: decodeSchema(command.schema) }, link);
 }
 
 export function subscribe(connection: Connection, command: ClientCommand<'subscribe'>): void {

@@ -22,7 +22,7 @@ type Response =
 function repeatable({ broker }: Connection, work: () => Promise<void>): () => Promise<void> {
   return () =>
     work().catch((cause) => {
-      if (broker.cluster && (hasCode(cause, 'unavailable') || hasCode(cause, 'storage-failed')))
+      if (broker.placement.isShared && (hasCode(cause, 'unavailable') || hasCode(cause, 'storage-failed')))
         throw new GemingaError('coordinator-not-found', cause.message, { cause });
       throw cause;
     });

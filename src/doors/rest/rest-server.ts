@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import {
   createServer,
   type IncomingMessage,
@@ -10,6 +11,7 @@ import type { Authenticator } from '../../admission/authentication/authenticator
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import type { Broker } from '../../broker/broker.js';
+import type { BrokerUrls } from '../../cluster/member.js';
 import { NotOwnerError } from '../../cluster/not-owner.js';
 import { PEER_PATH } from '../../cluster/peer-protocol.js';
 import { explainV1Path } from '../../naming/index.js';
@@ -17,7 +19,6 @@ import { callerOf, identifyRequest, targetOf } from '../http-caller.js';
 import { HttpGate } from '../http-gate.js';
 import { HTTP_STATUS } from '../http-status.js';
 import { sendToOwner, servePeer, ticketOf } from './between-brokers.js';
-import { isCrossSite } from './cross-site.js';
 import { answerBeforeParseErrors } from './parse-errors.js';
 import { PathTree } from './path-tree.js';
 import { type Reply, refusalReply, replyOf, send } from './reply.js';
@@ -27,6 +28,19 @@ import { isPublic, type Route, runRoute } from './route.js';
 import { ROUTES } from './route-table.js';
 import { StreamedReply, sendStreamed } from './streamed-reply.js';
 import { isListedAsUnserved, isUnservedPulsarRoute } from './unserved-routes.js';
+
+/**
+ * Whether a browser sent this for a page that is not the broker's own. Other clients send neither header.
+ * A page that points its own domain at this machine is stopped earlier, by the gate or for lack of a credential.
+ */
+function isCrossSite(headers: IncomingHttpHeaders, urls: BrokerUrls): boolean {
+  const site = headers['sec-fetch-site'];
+  if (site === 'cross-site' || site === 'same-site') return true;
+  if (headers.origin === undefined) return false;
+  if (!URL.canParse(headers.origin)) return true;
+  const { host, origin } = new URL(headers.origin);
+  return host !== headers.host && origin !== urls.webServiceUrl && origin !== urls.webServiceUrlTls;
+}
 
 /** Room for the longest topic and subscription names, escaped twice. */
 const MAX_HEADER_BYTES = 128 * 1024;
@@ -70,7 +84,8 @@ class RestDoor {
     const { path } = targetOf(incoming);
     const method = incoming.method === 'HEAD' ? 'GET' : (incoming.method ?? '');
     const route = this.#find(method, path);
-    const { cluster, settings } = this.#broker;
+    const { settings } = this.#broker;
+    const { cluster } = this.#broker.placement;
     try {
       // Brokers prove themselves with a ticket, and clients' requests must not crowd theirs out.
       if (cluster && path === PEER_PATH) return await servePeer(this.#broker, cluster, incoming);
@@ -89,7 +104,7 @@ class RestDoor {
 
   async #identify(route: Route | undefined, incoming: IncomingMessage): Promise<Caller> {
     const caller = callerOf('rest', incoming);
-    const { cluster } = this.#broker;
+    const { cluster } = this.#broker.placement;
     const vouched = cluster && ticketOf(cluster, incoming)?.caller;
     if (vouched) return { ...vouched, door: 'rest' };
     if (!this.#authenticator || (route && isPublic(route, this.#broker.settings.current))) return caller;
@@ -112,8 +127,8 @@ class RestDoor {
       const result = await runRoute(route, new RestRequest(broker, caller, incoming, route.path, body));
       return result instanceof StreamedReply ? result : replyOf(result);
     } catch (error) {
-      if (!(error instanceof NotOwnerError && broker.cluster)) throw error;
-      return sendToOwner(broker.cluster, error.owner, incoming, body, caller);
+      if (!(error instanceof NotOwnerError && broker.placement.cluster)) throw error;
+      return sendToOwner(broker.placement.cluster, error.owner, incoming, body, caller);
     }
   }
 

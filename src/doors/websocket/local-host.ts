@@ -1,8 +1,8 @@
-import { confirmGrant } from '../../broker/api/attach.js';
+import { produce, subscribe } from '../../broker/api/attach.js';
 import type { Broker } from '../../broker/broker.js';
 import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
 import type { Producer } from '../../broker/partition/producer.js';
-import { SchemaRegistry } from '../../catalog/schemas/registry.js';
+import type { FoundTopic } from '../../catalog/topics.js';
 import type { ConsumerLink } from '../../engine/consumer.js';
 import { EntryFlag } from '../../engine/entry.js';
 import type { Int64 } from '../../protocol/codec.js';
@@ -66,21 +66,10 @@ function linkTo(listener: ConsumerListener): ConsumerLink {
 }
 
 /** Attaches to this broker's own partitions. Another broker's is a `NotOwnerError`. */
-export function localHost(broker: Broker): PartitionHost {
-  const { loaded, catalog, settings } = broker;
+export function localHost(broker: Broker, topic: FoundTopic): PartitionHost {
   return {
-    async produce(partition, options, link): Promise<AttachedProducer> {
-      const producer = await loaded.use(partition, async (topic) => {
-        await new SchemaRegistry(catalog, settings.current, topic.name, topic.rules).admitProducer(undefined);
-        return topic.producers.add(options, link);
-      });
-      return localProducer(await confirmGrant(broker, producer));
-    },
-    async subscribe(partition, request, listener): Promise<AttachedConsumer> {
-      const session = await loaded.use(partition, (topic) =>
-        topic.subscriptions.subscribe(request, linkTo(listener)),
-      );
-      return localConsumer(await confirmGrant(broker, session));
-    },
+    produce: (_partition, options, link) => produce(broker, topic, options, link).then(localProducer),
+    subscribe: (_partition, request, listener) =>
+      subscribe(broker, topic, request, linkTo(listener)).then(localConsumer),
   };
 }

@@ -100,9 +100,10 @@ export class TopicAccess {
     whenMissing: WhenMissing,
     add: (host: PartitionHost, partition: PartitionRef) => Promise<Client>,
   ): Promise<Client> {
-    const partition = singlePartitionOf(await this.find(purpose, name, whenMissing));
+    const topic = await this.find(purpose, name, whenMissing);
+    const partition = singlePartitionOf(topic);
     const client = await this.#closeIfForbidden(
-      add(localHost(this.broker), partition).catch(async (error) => {
+      add(localHost(this.broker, topic), partition).catch(async (error) => {
         if (!(error instanceof NotOwnerError && this.#hostAt)) throw error;
         const host = await this.#hostAt(error.owner, this.caller);
         this.#checkOpen();
@@ -116,7 +117,7 @@ export class TopicAccess {
 
   /** For a first attach, whose failure refuses the client: it waits for a partition that is between two brokers. */
   whileMoving<Result>(attempt: () => Promise<Result>): Promise<Result> {
-    const giveUpAt = performance.now() + (this.broker.cluster?.lease.durationMs ?? 0) * LEASES_OF_PATIENCE;
+    const giveUpAt = performance.now() + this.broker.placement.leaseMs * LEASES_OF_PATIENCE;
     return this.retry(attempt, (error) => error instanceof OwnerAwayError && performance.now() < giveUpAt);
   }
 

@@ -38,7 +38,7 @@ export class WebSocketDoor {
   constructor(broker: Broker, authenticator: Authenticator | undefined) {
     this.#broker = broker;
     this.#authenticator = authenticator;
-    this.#hostAt = broker.cluster && this.#serveIn(broker.cluster);
+    this.#hostAt = broker.placement.cluster && this.#serveIn(broker.placement.cluster);
     this.#maxFrameBytes = Math.ceil((broker.settings.current.maxMessageSize * 4) / 3) + FRAME_PADDING_BYTES;
     this.#server = new WebSocketServer({
       noServer: true,
@@ -116,7 +116,7 @@ export class WebSocketDoor {
     // A browser cannot set a header on a WebSocket.
     const token = query.text('token');
     if (this.#authenticator) peer.actAs(await identifyRequest(this.#authenticator, incoming, token));
-    this.#broker.cluster?.lease.require();
+    this.#broker.placement.requireServing();
     const endpoint = endpointOf(path, () => this.#broker.admission.names.refusedV1(peer.caller, path));
     const access = new TopicAccess(this.#broker, peer.caller, peer.signal, this.#hostAt);
     if (endpoint.kind === 'producer') return openProducer(peer, access, endpoint.topic, query);

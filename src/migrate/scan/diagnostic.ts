@@ -1,5 +1,3 @@
-import type { WrittenName } from './written-name.js';
-
 /** What a rule says about a stretch of text. */
 export interface Diagnostic {
   readonly offset: number;
@@ -39,6 +37,17 @@ export interface Source {
   readonly text: string;
   readonly mentionsPulsar: boolean;
   readonly clusters: ReadonlySet<string>;
+}
+
+/** A topic name with its domain, as a file spells it. */
+export interface WrittenName {
+  readonly reading: 'v1' | 'v2' | 'slash' | 'built' | 'ambiguous';
+  readonly domain: string;
+  readonly segments: readonly string[];
+  /** The text with the second segment dropped. */
+  readonly withoutCluster: string;
+  /** What every diagnostic about it says. */
+  readonly place: Pick<Diagnostic, 'offset' | 'found' | 'topic' | 'v1Namespace'>;
 }
 
 export interface Rule {

@@ -1,5 +1,5 @@
 import { isDefaultNamespace } from '../../naming/namespace-name.js';
-import type { Diagnostic, Source } from './diagnostic.js';
+import type { Source, WrittenName } from './diagnostic.js';
 import {
   hasKnownCluster,
   isConcatenated,
@@ -8,17 +8,6 @@ import {
   readSegments,
   v1NamespaceOf,
 } from './segments.js';
-
-/** A topic name with its domain, as a file spells it. */
-export interface WrittenName {
-  readonly reading: 'v1' | 'v2' | 'slash' | 'built' | 'ambiguous';
-  readonly domain: string;
-  readonly segments: readonly string[];
-  /** The text with the second segment dropped. */
-  readonly withoutCluster: string;
-  /** What every diagnostic about it says. */
-  readonly place: Pick<Diagnostic, 'offset' | 'found' | 'topic' | 'v1Namespace'>;
-}
 
 /** Plain, escaped as in JSON, and percent-encoded. */
 const DOMAIN = /persistent(?::|%3[Aa])(\/|\\\/|%2[Ff])\1/g;

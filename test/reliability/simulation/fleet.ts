@@ -1,4 +1,5 @@
 import { Broker } from '../../../src/broker/broker.js';
+import { clusteredPlacement } from '../../../src/broker/placement/clustered.js';
 import { openCluster } from '../../../src/cluster/cluster.js';
 import * as calls from './broker-calls.js';
 import { Server } from './server.js';
@@ -73,7 +74,8 @@ export class Fleet {
       const cluster = this.#isCluster ? await openCluster(storage, workload.settings, logger) : undefined;
       if (cluster) cluster.peers.call = (member, request) => this.#callPeer(server, member, request);
       cluster?.lease.on('lost', () => server.dropClients());
-      server.broker = await Broker.open(storage, workload.settings, logger, cluster);
+      const placement = cluster && clusteredPlacement(cluster, logger);
+      server.broker = await Broker.open(storage, workload.settings, logger, placement);
       server.broker.urls = { serviceUrl: `pulsar://${id}`, webServiceUrl: `http://${id}` };
       await cluster?.lease.start(server.broker.address);
     };

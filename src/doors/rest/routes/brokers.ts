@@ -132,7 +132,7 @@ export const brokerRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Get the broker that joined first, as no broker leads',
     handle: ({ broker }) => {
-      const oldest = broker.cluster?.lease.members[0] ?? broker;
+      const oldest = broker.placement.members[0] ?? broker;
       return { serviceUrl: oldest.urls.webServiceUrl, brokerId: brokerIdOf(oldest) };
     },
   },
@@ -145,7 +145,7 @@ export const brokerRoutes: readonly Route[] = [
       const { broker } = request;
       const id = request.segment('broker');
       // A broker is reached under many addresses, so any but another member's means this one.
-      const member = broker.cluster?.lease.members.findLast(({ brokerId }) => brokerId === id);
+      const member = broker.placement.members.findLast(({ brokerId }) => brokerId === id);
       if (member && id !== brokerIdOf(broker)) throw new NotOwnerError('That list', member);
       const owned: Record<string, unknown> = {};
       for (const [namespace, bundles] of await loadedByBundle(broker))

@@ -45,7 +45,7 @@ export const browsingRoutes: readonly Route[] = [
     handle: (request) => {
       const { broker, query } = request;
       const id = request.segment('broker');
-      const member = broker.cluster?.lease.members.findLast(({ brokerId }) => brokerId === id);
+      const member = broker.placement.members.findLast(({ brokerId }) => brokerId === id);
       if (!member && id !== brokerIdOf(broker))
         throw new GemingaError('not-found', `There is no broker ${id}`);
       return broker.tasks.onBroker(member, 'loadedTopics', pageOf(query));
