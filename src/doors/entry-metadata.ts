@@ -1,4 +1,4 @@
-import type { Entry } from '../engine/entry.js';
+import type { Entry } from '../broker/api/index.js';
 import type { EntryMetadata } from '../protocol/entry-metadata.js';
 import type { Settings } from '../settings/definitions.js';
 import { reportsBrokerTime, reportsIndex } from '../settings/entry-metadata.js';

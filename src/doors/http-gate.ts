@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { GemingaError } from '../base/errors.js';
-import { Throttle } from '../engine/throttle.js';
+import { Throttle } from '../broker/api/index.js';
 import { type HostScope, hostNameOf, isOwnHost } from './own-hosts.js';
 
 const gates = new WeakMap<HostScope, HttpGate>();

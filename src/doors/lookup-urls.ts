@@ -1,5 +1,5 @@
 import { GemingaError } from '../base/errors.js';
-import type { BrokerAddress } from '../cluster/member.js';
+import type { BrokerAddress } from '../broker/api/index.js';
 import { type ListenerUrls, parseListeners } from '../settings/listeners.js';
 
 /** Where a lookup sends a client that asked for this listener of the broker, or for none. */

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import type { BrokerUrls } from '../cluster/member.js';
+import type { BrokerUrls } from '../broker/api/index.js';
 import type { Settings } from '../settings/definitions.js';
 import { parseListeners } from '../settings/listeners.js';
 

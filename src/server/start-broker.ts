@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { Authenticator } from '../admission/authentication/authenticator.js';
 import { GemingaError } from '../base/errors.js';
 import { type Logger, silentLogger } from '../base/logger.js';
+import { apiOf } from '../broker/api/broker-api.js';
 import { Broker } from '../broker/broker.js';
 import { clusteredPlacement } from '../broker/placement/clustered.js';
 import { localPlacement } from '../broker/placement/placement.js';
@@ -119,14 +120,15 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
     }
     const opened = await Broker.open(storage, settings, logger, placement);
     broker = opened;
+    const api = apiOf(opened);
     const webServer = (create?: CreateHttpServer): Server => {
-      const server = createRestServer(opened, authenticator, create);
-      webSocketClosers.push(attachWebSocketDoor(server, opened, authenticator));
+      const server = createRestServer(api, authenticator, create);
+      webSocketClosers.push(attachWebSocketDoor(server, api, authenticator));
       return server;
     };
-    const serviceUrl = await listen('brokerServicePort', () => createBinaryServer(opened, authenticator));
+    const serviceUrl = await listen('brokerServicePort', () => createBinaryServer(api, authenticator));
     const serviceUrlTls = await listen('brokerServicePortTls', () =>
-      createBinaryServer(opened, authenticator, tls?.binary),
+      createBinaryServer(api, authenticator, tls?.binary),
     );
     const webServiceUrl = await listen('webServicePort', () => webServer());
     const webServiceUrlTls = await listen('webServicePortTls', () => webServer(tls?.web));

@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { silentLogger } from '../../src/base/logger.js';
+import { apiOf } from '../../src/broker/api/broker-api.js';
 import { Broker } from '../../src/broker/broker.js';
 import { createBinaryServer } from '../../src/doors/binary/binary-server.js';
 import { Listener } from '../../src/server/listener.js';
@@ -21,7 +22,7 @@ export async function withFaults(storage = createMemoryStorage()) {
     transactionCoordinatorEnabled: true,
   };
   const broker = await Broker.open({ catalog: storage.catalog, openLog }, settings, silentLogger);
-  const listener = new Listener(createBinaryServer(broker));
+  const listener = new Listener(createBinaryServer(apiOf(broker)));
   const port = await listener.listen('127.0.0.1', 0, 'port', () => {});
   onTestFinished(() => broker.close().then(() => listener.close()));
   return { broker, faults, client: await wireClient({ serviceUrl: `pulsar://127.0.0.1:${port}` }) };

@@ -51,19 +51,33 @@ export async function terminate(partition: Partition): Promise<MessageIdDocument
   return { ...idAt(partition, partition.log.end - 1), partitionIndex: -1 };
 }
 
-async function requireEntry({ log }: Partition, offset: number): Promise<Entry> {
-  const entry = await log.entry(offset);
-  if (!entry) throw new GemingaError('not-found', 'Message not found');
-  return entry;
+/** An entry, with what only its partition can tell of it. */
+export interface StoredEntry {
+  readonly entry: Entry;
+  readonly ledgerId: number;
+  readonly isAborted: boolean;
+  readonly isUncommitted: boolean;
 }
 
-export function entryById(partition: Partition, { ledgerId, entryId }: Position): Promise<Entry> {
+async function requireEntry(partition: Partition, offset: number): Promise<StoredEntry> {
+  const { log, transactions } = partition;
+  const entry = await log.entry(offset);
+  if (!entry) throw new GemingaError('not-found', 'Message not found');
+  return {
+    entry,
+    ledgerId: log.id,
+    isAborted: transactions.isAborted(entry.transaction),
+    isUncommitted: offset >= partition.visibleEnd,
+  };
+}
+
+export function entryById(partition: Partition, { ledgerId, entryId }: Position): Promise<StoredEntry> {
   if (ledgerId !== partition.log.id) throw new GemingaError('not-found', 'Message id not found');
   return requireEntry(partition, Number(entryId));
 }
 
 /** `position` counts the backlog's entries from 1. As in Pulsar, a missing subscription is auto-created. */
-export async function peekEntry(partition: Partition, name: string, position: number): Promise<Entry> {
+export async function peekEntry(partition: Partition, name: string, position: number): Promise<StoredEntry> {
   if (partition.rules.autoSubscriptionCreation) await partition.subscriptions.ensure(name);
   const subscription = partition.subscriptions.find(name);
   if (!subscription) throw subscriptionNotFound(partition.name, name);
@@ -75,10 +89,21 @@ export function examineEntry(
   partition: Partition,
   from: 'earliest' | 'latest',
   position: number,
-): Promise<Entry> {
+): Promise<StoredEntry> {
   const { start, end } = partition.log;
   if (start === end)
     throw new GemingaError('invalid-value', 'Could not examine messages due to the total message is zero');
   const steps = Math.min(Math.max(position, 1), end - start);
   return requireEntry(partition, from === 'earliest' ? start + steps - 1 : end - steps);
+}
+
+/** Of the entry that holds the message. As in Pulsar, that is "earliest" once it has been trimmed. */
+export async function messageIdAtIndex(
+  { log, partitionIndex = -1 }: Partition,
+  index: number,
+): Promise<MessageIdDocument> {
+  const entry = await log.entry(await log.search((each) => each.messagesBefore + each.messageCount > index));
+  if (!entry) throw new GemingaError('not-found', `Message not found for index ${index}`);
+  const [ledgerId, entryId] = entry.messagesBefore > index ? [-1, -1] : [log.id, entry.offset];
+  return { ledgerId, entryId, partitionIndex, batchIndex: -1, batchSize: 0 };
 }

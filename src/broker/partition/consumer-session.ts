@@ -2,9 +2,11 @@ import { GemingaError } from '../../base/errors.js';
 import type { Consumer } from '../../engine/consumer.js';
 import { MAX_BATCH_MESSAGES } from '../../engine/entry.js';
 import type { TransactionalAck } from '../../engine/pending-acks.js';
+import { SharingDispatcher } from '../../engine/sharing-dispatcher.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { PartitionCore } from './core.js';
 import type { Position } from './entry-log.js';
+import { lastMessageOf } from './last-message.js';
 import { ackSetOf, type PartitionSubscription } from './subscription.js';
 import { transactionNotOpen } from './transaction-id.js';
 
@@ -38,6 +40,16 @@ export class ConsumerSession {
 
   get attached(): boolean {
     return this.subscription.engine.consumers.has(this.consumer);
+  }
+
+  /** Whether it holds as many unacknowledged messages as it may. */
+  get isBlocked(): boolean {
+    const { dispatcher } = this.subscription.engine;
+    return dispatcher instanceof SharingDispatcher && dispatcher.isBlocked(this.consumer);
+  }
+
+  lastMessage(): ReturnType<typeof lastMessageOf> {
+    return lastMessageOf(this.partition, this.consumer.options.readCompacted);
   }
 
   flow(permits: number): void {

@@ -1,13 +1,13 @@
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import { hostOf } from '../../base/host-of.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 
 /** Another broker connects once for each WebSocket that it relays, and only its handshake tells it from a client. */
 const TICKET_WAIT_MS = 5000;
 
 interface Seated {
-  readonly broker: Broker;
+  readonly broker: BrokerApi;
   readonly caller: Caller;
   onClose(release: () => void): void;
   refuse(error: unknown): void;

@@ -1,6 +1,6 @@
 import { createServer, type Server, type ServerOpts, type Socket } from 'node:net';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import type { CommandHandlers } from './connection.js';
 import { Connection } from './connection.js';
 import { consumerCommands } from './consumer-commands.js';
@@ -29,7 +29,7 @@ const DEFAULT_MAX_CONNECTIONS = 65_536;
 export type CreateSocketServer = (options: ServerOpts, accept: (socket: Socket) => void) => Server;
 
 export function createBinaryServer(
-  broker: Broker,
+  broker: BrokerApi,
   authenticator?: Authenticator,
   create: CreateSocketServer = createServer,
 ): Server {

@@ -1,6 +1,6 @@
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
-import type { ClientInfo } from '../../engine/consumer.js';
+import type { ClientInfo } from '../../broker/api/index.js';
 import { type KeyValue, toProperties } from '../../protocol/shared-types.js';
 
 const MAX_NAME_LENGTH = 4096;

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { type Authenticator, refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { type Identity, unauthenticated } from '../../admission/authentication/identity.js';
 import type { Caller } from '../../admission/name-monitor.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import type { BrokerCommands, ClientCommand } from '../../protocol/command-table.js';
 import type { FrameWriter } from '../../protocol/frame-writer.js';
 
@@ -11,7 +11,7 @@ const REFRESH_CHALLENGE = Buffer.from('PulsarAuthRefresh');
 const NO_DATA = Buffer.alloc(0);
 
 interface Identified {
-  readonly broker: Broker;
+  readonly broker: BrokerApi;
   readonly out: FrameWriter<BrokerCommands>;
   readonly features: { readonly authRefresh?: boolean };
   readonly protocolVersion: number | undefined;

@@ -3,9 +3,7 @@ import type { Authenticator } from '../../admission/authentication/authenticator
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError, messageOf } from '../../base/errors.js';
 import { OWN_BYTES } from '../../base/socket-budget.js';
-import type { Broker } from '../../broker/broker.js';
-import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
-import type { Producer } from '../../broker/partition/producer.js';
+import type { BrokerApi, ConsumerSession, Producer } from '../../broker/api/index.js';
 import { brokerCommands } from '../../protocol/broker-commands.js';
 import { clientCommands } from '../../protocol/client-commands.js';
 import type { Int64 } from '../../protocol/codec.js';
@@ -49,7 +47,7 @@ export type CommandHandlers = { readonly [Name in keyof ClientCommands]: Command
 
 /** One client's socket: reads its frames, holds it back when it outruns the broker, and checks that it is alive. */
 export class Connection {
-  readonly broker: Broker;
+  readonly broker: BrokerApi;
   readonly out: FrameWriter<BrokerCommands>;
   readonly producers = new Attachments<Producer>('Producer');
   readonly consumers = new Attachments<ConsumerSession>('Consumer');
@@ -77,7 +75,7 @@ export class Connection {
   /** Any bytes count as the answer. */
   #owesPong = false;
 
-  constructor(broker: Broker, socket: Socket, handlers: CommandHandlers, authenticator?: Authenticator) {
+  constructor(broker: BrokerApi, socket: Socket, handlers: CommandHandlers, authenticator?: Authenticator) {
     this.broker = broker;
     this.#socket = socket;
     this.#handlers = handlers;
@@ -197,7 +195,7 @@ export class Connection {
 
   /** Pausing also holds up this client's acks, so it is done only for what clears by itself. */
   respectPublishBudget(): void {
-    const budget = this.broker.loaded.publishBudget;
+    const budget = this.broker.publishBudget;
     if (!budget.exhausted) return;
     this.#awaitsPublishBudget = true;
     budget.whenRoom(() =>

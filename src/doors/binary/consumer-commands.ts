@@ -1,8 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
-import { lastMessageOf } from '../../broker/partition/last-message.js';
-import { transactionOf } from '../../broker/partition/transaction-id.js';
-import { SharingDispatcher } from '../../engine/sharing-dispatcher.js';
+import { type ConsumerSession, transactionOf } from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import type { MessageId } from '../../protocol/shared-types.js';
@@ -110,9 +107,10 @@ export const consumerCommands = {
 
   getLastMessageId(connection, { consumerId, requestId }) {
     connection.serve(requestId, async () => {
-      const { partition: topic, subscription, consumer } = sessionOf(connection, consumerId);
-      const { log, partitionIndex: partition } = topic;
-      const last = await lastMessageOf(topic, consumer.options.readCompacted);
+      const session = sessionOf(connection, consumerId);
+      const { subscription } = session;
+      const { log, partitionIndex: partition } = session.partition;
+      const last = await session.lastMessage();
       connection.out.write('getLastMessageIdResponse', {
         requestId,
         lastMessageId: {
@@ -130,8 +128,8 @@ export const consumerCommands = {
     connection.serve(
       requestId,
       async () => {
-        const { consumer, subscription } = sessionOf(connection, consumerId);
-        const { dispatcher } = subscription.engine;
+        const session = sessionOf(connection, consumerId);
+        const { consumer, subscription } = session;
         const now = Date.now();
         const delivered = consumer.delivered.perSecond(now);
         connection.out.write('consumerStatsResponse', {
@@ -143,7 +141,7 @@ export const consumerCommands = {
           consumerName: consumer.options.name,
           availablePermits: consumer.permits,
           unackedMessages: consumer.unackedMessages,
-          blockedOnUnacked: dispatcher instanceof SharingDispatcher && dispatcher.isBlocked(consumer),
+          blockedOnUnacked: session.isBlocked,
           address: consumer.options.address,
           connectedSince: new Date(consumer.options.connectedSince).toISOString(),
           subscriptionType: consumer.options.type,

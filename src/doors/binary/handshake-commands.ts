@@ -1,14 +1,14 @@
 import { unauthenticated } from '../../admission/authentication/identity.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { VERSION } from '../../base/version.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import { PROTOCOL_VERSION } from '../../protocol/command-table.js';
 import { FRAME_OVERHEAD_BYTES } from '../../protocol/frame-reader.js';
 import { TICKET_METHOD } from '../relay-protocol.js';
 import type { CommandHandlers } from './connection.js';
 
 /** The client for which another broker connects. That broker has authenticated it, and ends it when its token expires. */
-function vouchedCaller({ placement }: Broker, ticket: Buffer | undefined): Caller {
+function vouchedCaller({ placement }: BrokerApi, ticket: Buffer | undefined): Caller {
   const { cluster } = placement;
   if (!cluster) throw unauthenticated('A standalone broker takes no tickets');
   const { caller } = cluster.tickets.verify(ticket?.toString() ?? '', placement.requireServing());

@@ -1,7 +1,6 @@
 import { refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { GemingaError } from '../../base/errors.js';
-import { otherOwnerOf } from '../../broker/api/owners.js';
-import { listMatchingTopics, topicListHash } from '../../broker/api/topic-patterns.js';
+import { topicListHash } from '../../broker/api/index.js';
 import { LookupOutcome } from '../../protocol/broker-commands.js';
 import { lookupUrls } from '../lookup-urls.js';
 import type { CommandHandlers } from './connection.js';
@@ -30,7 +29,7 @@ export const lookupCommands = {
       async () => {
         if (connection.identity) refuseProxiedClient(originalPrincipal);
         const name = await broker.admission.checkLookup(caller, topic);
-        const owner = name && (await otherOwnerOf(broker, name));
+        const owner = name && (await broker.otherOwnerOf(name));
         const { plain, tls } = lookupUrls(owner ?? broker.address, listenerName);
         out.write('lookupResponse', {
           requestId,
@@ -54,7 +53,7 @@ export const lookupCommands = {
       // A missing namespace has no topics. The Go client would retry an error until it timed out.
       const name = broker.admission.namespaceName(caller, namespace);
       await broker.admission.access.require(caller, 'lookup', name);
-      const { topics, filtered } = await listMatchingTopics(broker, name, LISTED_DOMAINS[mode], pattern);
+      const { topics, filtered } = await broker.listMatchingTopics(name, LISTED_DOMAINS[mode], pattern);
       const { maxMessageSize } = broker.settings.current;
       if (topics.reduce((bytes, topic) => bytes + Buffer.byteLength(topic) + 3, 0) > maxMessageSize) {
         throw new GemingaError(

@@ -1,7 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import { produce } from '../../broker/api/attach.js';
-import type { Producer, ProducerLink } from '../../broker/partition/producer.js';
-import { throwAsException } from '../../catalog/schemas/schema.js';
+import { type Producer, type ProducerLink, throwAsException } from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import { ACCESS_MODES } from '../../protocol/shared-types.js';
@@ -77,7 +75,7 @@ async function openProducer(
     topicEpoch: command.topicEpoch === undefined ? undefined : Number(command.topicEpoch),
     ...client,
   };
-  return produce(broker, found, request, link).catch(throwAsException);
+  return broker.produce(found, request, link).catch(throwAsException);
 }
 
 export const producerCommands = {

@@ -1,8 +1,11 @@
 import { GemingaError } from '../../base/errors.js';
-import { readRules } from '../../catalog/rules.js';
-import { readSchema, schemaNameOf } from '../../catalog/schemas/history.js';
-import { SchemaRegistry } from '../../catalog/schemas/registry.js';
-import { invalidSchema, SCHEMA_TYPES, type Schema, throwAsException } from '../../catalog/schemas/schema.js';
+import {
+  invalidSchema,
+  SCHEMA_TYPES,
+  type Schema,
+  schemaNameOf,
+  throwAsException,
+} from '../../broker/api/index.js';
 import type { WireSchema } from '../../protocol/shared-types.js';
 import type { CommandHandlers } from './connection.js';
 
@@ -44,7 +47,7 @@ export const schemaCommands = {
       async () => {
         const name = broker.admission.topicName(caller, topic);
         await broker.admission.access.require(caller, 'lookup', name);
-        const stored = await readSchema(broker.catalog, name, decodeVersion(schemaVersion));
+        const stored = await broker.readSchema(name, decodeVersion(schemaVersion));
         // This is the code that clients read as "none".
         if (!stored)
           throw new GemingaError('topic-not-found', `Topic not found or no-schema ${name.fullName}`);
@@ -69,10 +72,10 @@ export const schemaCommands = {
       requestId,
       async () => {
         const found = await broker.admission.topic(caller, topic, 'produce');
-        const rules = await readRules(broker.catalog, broker.settings.current, found.name, found.record);
+        const schemas = await broker.schemasOf(found.name);
         const schema = decodeSchema(given);
         // Java's dead-letter producer asks this even for bytes.
-        const version = await new SchemaRegistry(broker.catalog, broker.settings.current, found.name, rules)
+        const version = await schemas
           .admitProducer(schema?.type === 'NONE' ? undefined : schema)
           .catch(throwAsException);
         out.write('getOrCreateSchemaResponse', { requestId, schemaVersion: encodeVersion(version) });

@@ -1,12 +1,13 @@
 import { GemingaError } from '../../base/errors.js';
-import { subscribe as attachConsumer } from '../../broker/api/attach.js';
-import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
-import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
-import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
-import type { PartitionRef } from '../../catalog/topics.js';
-import type { AckSet } from '../../engine/ack-set.js';
-import type { ConsumerLink } from '../../engine/consumer.js';
-import type { Entry } from '../../engine/entry.js';
+import {
+  type AckSet,
+  type ConsumerLink,
+  type ConsumerSession,
+  type Entry,
+  type PartitionRef,
+  type SubscribeRequest,
+  singlePartitionOf,
+} from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import { withEntryMetadata } from '../../protocol/entry-metadata.js';
@@ -146,7 +147,7 @@ async function openConsumer(
     command.forceTopicCreation === false ? 'refuse' : 'create-plain',
   );
   const link = new BinaryConsumerLink(connection, command.consumerId, singlePartitionOf(found), vacate);
-  return attachConsumer(broker, found, { ...request, schema: decodeSchema(command.schema) }, link);
+  return broker.subscribe(found, { ...request, schema: decodeSchema(command.schema) }, link);
 }
 
 export function subscribe(connection: Connection, command: ClientCommand<'subscribe'>): void {

@@ -1,8 +1,11 @@
 import { GemingaError, hasCode } from '../../base/errors.js';
-import { admitParticipant, admitToCoordinator, checkOwner } from '../../broker/api/transactions.js';
-import { COORDINATOR_ID, checkCoordinatorId, transactionOf } from '../../broker/partition/transaction-id.js';
-import type { Coordinator } from '../../broker/transactions/coordinator.js';
-import type { Participant } from '../../broker/transactions/coordinator-store.js';
+import {
+  COORDINATOR_ID,
+  type Coordinator,
+  checkCoordinatorId,
+  type Participant,
+  transactionOf,
+} from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { CommandHandlers, Connection } from './connection.js';
 
@@ -40,9 +43,9 @@ function serve(
   connection.serve(
     requestId,
     repeatable(connection, async () => {
-      const coordinator = await admitToCoordinator(broker, caller);
+      const coordinator = await broker.admitToCoordinator(caller);
       const id = transactionOf(txnMostBits, txnLeastBits);
-      checkOwner(broker, caller, coordinator, id);
+      broker.checkOwner(caller, coordinator, id);
       await work(coordinator, id);
       out.write(response, answer);
     }),
@@ -73,7 +76,7 @@ export const transactionCommands = {
     connection.serve(
       requestId,
       async () => {
-        await admitToCoordinator(connection.broker, connection.caller);
+        await connection.broker.admitToCoordinator(connection.caller);
         checkCoordinatorId(coordinatorId);
         connection.out.write('coordinatorConnectResponse', { requestId });
       },
@@ -86,7 +89,7 @@ export const transactionCommands = {
     connection.serve(
       requestId,
       repeatable(connection, async () => {
-        const coordinator = await admitToCoordinator(connection.broker, connection.caller);
+        const coordinator = await connection.broker.admitToCoordinator(connection.caller);
         checkCoordinatorId(coordinatorId);
         const txnLeastBits = await coordinator.open(connection.caller.role, Number(timeoutMs));
         connection.out.write('newTxnResponse', { ...answer, txnLeastBits });
@@ -100,7 +103,7 @@ export const transactionCommands = {
     serve(connection, 'addPartitionToTxnResponse', command, async (coordinator, id) => {
       const participants: Participant[] = [];
       for (const topic of command.partitions ?? [])
-        participants.push(await admitParticipant(broker, caller, topic));
+        participants.push(await broker.admitParticipant(caller, topic));
       await coordinator.add(id, participants);
     });
   },
@@ -110,7 +113,7 @@ export const transactionCommands = {
     serve(connection, 'addSubscriptionToTxnResponse', command, async (coordinator, id) => {
       const participants: Participant[] = [];
       for (const { topic, subscription } of command.subscriptions ?? [])
-        participants.push(await admitParticipant(broker, caller, topic, subscription));
+        participants.push(await broker.admitParticipant(caller, topic, subscription));
       await coordinator.add(id, participants);
     });
   },

@@ -1,7 +1,6 @@
 import { GemingaError } from '../../base/errors.js';
 import { SerialQueue } from '../../base/serial-queue.js';
-import { listedBytes, requireListFits } from '../../broker/api/topic-patterns.js';
-import { watchTopics } from '../../broker/api/topic-watchers.js';
+import { listedBytes, requireListFits } from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { ClientCommand } from '../../protocol/command-table.js';
 import type { CommandHandlers, Connection } from './connection.js';
@@ -57,7 +56,7 @@ class Watchers {
         'limit-reached',
         `A connection takes at most ${MAX_WATCHERS} topic list watchers`,
       );
-    const stop = await watchTopics(broker, name, command.pattern, {
+    const stop = await broker.watchTopics(name, command.pattern, {
       isAuthorized: () => broker.admission.access.allows(connection.caller, 'lookup', name),
       started: (all, topicsHash) => {
         const topics = topicsHash === command.topicsHash ? [] : all;

@@ -2,11 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
-import type { Broker } from '../../broker/broker.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Member } from '../../cluster/member.js';
-import { TICKET_HEADER } from '../../cluster/peer-protocol.js';
-import type { Ticket } from '../../cluster/tickets.js';
+import {
+  type BrokerApi,
+  type Cluster,
+  type Member,
+  TICKET_HEADER,
+  type Ticket,
+} from '../../broker/api/index.js';
 import { targetOf } from '../http-caller.js';
 import { lookupUrls } from '../lookup-urls.js';
 import { jsonReply, Reply } from './reply.js';
@@ -22,11 +24,15 @@ export function ticketOf({ tickets, lease }: Cluster, { headers }: IncomingMessa
   return ticket === undefined ? undefined : tickets.verify(ticket, lease.require());
 }
 
-export async function servePeer(broker: Broker, cluster: Cluster, incoming: IncomingMessage): Promise<Reply> {
+export async function servePeer(
+  broker: BrokerApi,
+  cluster: Cluster,
+  incoming: IncomingMessage,
+): Promise<Reply> {
   const ticket = ticketOf(cluster, incoming);
   if (!ticket || ticket.caller)
     throw new GemingaError('unauthenticated', 'Only the brokers of this cluster may use this route');
-  return jsonReply(await broker.tasks.serve(JSON.parse(String(await readBody(incoming, MAX_TASK_BYTES)))));
+  return jsonReply(await broker.servePeer(JSON.parse(String(await readBody(incoming, MAX_TASK_BYTES)))));
 }
 
 /** Redirects the client to the owner, or on request asks the owner for it. */

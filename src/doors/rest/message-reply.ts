@@ -1,10 +1,10 @@
-import type { Partition } from '../../broker/partition/partition.js';
-import type { Entry } from '../../engine/entry.js';
+import type { StoredEntry } from '../../broker/api/index.js';
 import { decompressBody, isOpaque } from '../../protocol/batch.js';
 import { type Int64, message } from '../../protocol/codec.js';
 import { compressionTypeOf } from '../../protocol/compression.js';
 import { decodePayload, type MessageMetadata } from '../../protocol/message-payload.js';
 import { keyValue, toProperties } from '../../protocol/shared-types.js';
+import type { Settings } from '../../settings/definitions.js';
 import { entryMetadataOf } from '../entry-metadata.js';
 import { Reply } from './reply.js';
 
@@ -86,18 +86,18 @@ function metadataFields(metadata: MessageMetadata): Fields {
 
 /** An entry as Pulsar serves it: decompressed, with its metadata in headers. The client splits a batch. */
 export async function messageReply(
-  { log, host, transactions, visibleEnd }: Partition,
-  entry: Entry,
+  { entry, ledgerId, isAborted, isUncommitted }: StoredEntry,
+  settings: Settings,
 ): Promise<Reply> {
-  const added = entryMetadataOf(entry, host.settings.current) ?? {};
+  const added = entryMetadataOf(entry, settings) ?? {};
   const { metadata, body } = decodePayload(entry.payload);
   const fields: Fields = {
-    'Message-ID': `${log.id}:${entry.offset}`,
+    'Message-ID': `${ledgerId}:${entry.offset}`,
     'batch-size': metadata.batchSize === undefined ? undefined : body.length + FRAMING_BYTES,
     'Broker-Entry-METADATA-timestamp': headerTime(added.brokerTime),
     'Broker-Entry-METADATA-index': added.index,
-    'txn-aborted': entry.transaction === 0 ? undefined : transactions.isAborted(entry.transaction),
-    'txn-uncommitted': entry.offset >= visibleEnd,
+    'txn-aborted': entry.transaction === 0 ? undefined : isAborted,
+    'txn-uncommitted': isUncommitted,
     ...metadataFields(metadata),
   };
   const headers: Record<string, string | string[]> = { 'Content-Type': 'application/octet-stream' };

@@ -1,4 +1,4 @@
-import type { FoundTopic } from '../../catalog/topics.js';
+import type { FoundTopic } from '../../broker/api/index.js';
 
 export function partitionMetadataOf({ kind, record }: FoundTopic): object {
   if (kind !== 'partitioned') return { partitions: 0, deleted: false };

@@ -1,4 +1,4 @@
-import { BUNDLE_FORM } from '../../catalog/bundles.js';
+import { BUNDLE_FORM } from '../../broker/api/index.js';
 
 const DOMAINS: readonly string[] = ['persistent', 'non-persistent'];
 

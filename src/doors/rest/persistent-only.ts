@@ -1,4 +1,4 @@
-import type { FoundTopic } from '../../catalog/topics.js';
+import type { FoundTopic } from '../../broker/api/index.js';
 import { type Reply, refusalReply } from './reply.js';
 
 /** The refusal of the few routes where Pulsar answers a non-persistent topic with 406, not 405. */

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type * as v from 'valibot';
 import type { Caller } from '../../admission/name-monitor.js';
 import { refusalOf } from '../../admission/topic-creator.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import { NameError, type TopicDomain } from '../../naming/index.js';
 import {
   decodePlainSegment,
@@ -24,7 +24,7 @@ function decoderOf(name: string, template: readonly string[]): (raw: string) => 
 
 /** A request that matched a route, as its handler sees it. */
 export class RestRequest {
-  readonly broker: Broker;
+  readonly broker: BrokerApi;
   readonly caller: Caller;
   readonly headers: IncomingHttpHeaders;
   readonly query: Query;
@@ -32,7 +32,7 @@ export class RestRequest {
   readonly #segments: readonly string[];
   readonly #body: Buffer;
 
-  constructor(broker: Broker, caller: Caller, incoming: IncomingMessage, template: string, body: Buffer) {
+  constructor(broker: BrokerApi, caller: Caller, incoming: IncomingMessage, template: string, body: Buffer) {
     const { path, queryString } = targetOf(incoming);
     this.broker = broker;
     this.caller = caller;

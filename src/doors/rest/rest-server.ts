@@ -10,10 +10,7 @@ import {
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
-import type { Broker } from '../../broker/broker.js';
-import type { BrokerUrls } from '../../cluster/member.js';
-import { NotOwnerError } from '../../cluster/not-owner.js';
-import { PEER_PATH } from '../../cluster/peer-protocol.js';
+import { type BrokerApi, type BrokerUrls, NotOwnerError, PEER_PATH } from '../../broker/api/index.js';
 import { explainV1Path } from '../../naming/index.js';
 import { callerOf, identifyRequest, targetOf } from '../http-caller.js';
 import { HttpGate } from '../http-gate.js';
@@ -53,13 +50,13 @@ const MAX_STREAMED_REPLIES = 8;
 export type CreateHttpServer = (options: ServerOptions, serve: RequestListener) => Server;
 
 class RestDoor {
-  readonly #broker: Broker;
+  readonly #broker: BrokerApi;
   readonly #authenticator: Authenticator | undefined;
   readonly #gate: HttpGate;
   readonly #routes = new PathTree(ROUTES);
   #streamedReplies = 0;
 
-  constructor(broker: Broker, authenticator: Authenticator | undefined) {
+  constructor(broker: BrokerApi, authenticator: Authenticator | undefined) {
     this.#gate = HttpGate.of(broker);
     this.#authenticator = authenticator;
     this.#broker = broker;
@@ -150,7 +147,7 @@ class RestDoor {
 
 /** The admin and lookup API. The caller makes it listen. */
 export function createRestServer(
-  broker: Broker,
+  broker: BrokerApi,
   authenticator: Authenticator | undefined,
   create: CreateHttpServer = createServer,
 ): Server {

@@ -1,7 +1,7 @@
 import type { Need } from '../../admission/access-control.js';
 import type { AdmittedNamespace, AdmittedTenant, TopicAddress } from '../../admission/admission.js';
 import type { NewTopic } from '../../admission/topic-creator.js';
-import type { FoundTopic } from '../../catalog/topics.js';
+import type { FoundTopic } from '../../broker/api/index.js';
 import type { NamespaceName, TopicName } from '../../naming/index.js';
 import type { RestRequest } from './rest-request.js';
 

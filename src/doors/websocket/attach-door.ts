@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type Server, STATUS_CODES } from 'n
 import type { Duplex } from 'node:stream';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import { messageOf } from '../../base/errors.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import { HttpGate } from '../http-gate.js';
 import { HTTP_STATUS } from '../http-status.js';
 import type { WebSocketDoor } from './websocket-door.js';
@@ -38,7 +38,7 @@ function plainTwinOf(server: Server & { maxHeaderSize?: number }): Server {
 /** Serves WebSockets on an HTTP server, loading the door when the first is asked for. Returns what closes it. */
 export function attachWebSocketDoor(
   server: Server,
-  broker: Broker,
+  broker: BrokerApi,
   authenticator: Authenticator | undefined,
 ): () => Promise<void> {
   let door: Promise<WebSocketDoor> | undefined;

@@ -1,11 +1,16 @@
 import { GemingaError } from '../../base/errors.js';
-import type { Position } from '../../broker/partition/entry-log.js';
-import type { ProducerLink, ProducerOptions, Send } from '../../broker/partition/producer.js';
-import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
-import type { PartitionRef } from '../../catalog/topics.js';
-import { type AckSet, countWaiting } from '../../engine/ack-set.js';
-import type { Cursor } from '../../engine/cursor.js';
-import type { Entry } from '../../engine/entry.js';
+import {
+  type AckSet,
+  type Cursor,
+  countWaiting,
+  type Entry,
+  type PartitionRef,
+  type Position,
+  type ProducerLink,
+  type ProducerOptions,
+  type Send,
+  type SubscribeRequest,
+} from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { PortableId } from './message-id.js';
 

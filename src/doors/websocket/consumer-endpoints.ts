@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { TopicAddress } from '../../admission/admission.js';
 import { GemingaError } from '../../base/errors.js';
-import type { Position } from '../../broker/partition/entry-log.js';
-import { MAX_SUBSCRIPTION_NAME_LENGTH } from '../../broker/partition/subscriptions.js';
+import { MAX_SUBSCRIPTION_NAME_LENGTH, type Position } from '../../broker/api/index.js';
 import { isDeadLetterName, strictNameProblem, type TopicName } from '../../naming/index.js';
 import { SUBSCRIPTION_TYPES, type SubscriptionType } from '../../protocol/shared-types.js';
 import { consumerSession, readerSession } from './consumer-commands.js';

@@ -1,5 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import type { AckSet } from '../../engine/ack-set.js';
+import type { AckSet } from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { DeadLetters } from './dead-letters.js';
 import { DelayLine } from './delay-line.js';

@@ -1,10 +1,11 @@
-import { produce, subscribe } from '../../broker/api/attach.js';
-import type { Broker } from '../../broker/broker.js';
-import type { ConsumerSession } from '../../broker/partition/consumer-session.js';
-import type { Producer } from '../../broker/partition/producer.js';
-import type { FoundTopic } from '../../catalog/topics.js';
-import type { ConsumerLink } from '../../engine/consumer.js';
-import { EntryFlag } from '../../engine/entry.js';
+import {
+  type BrokerApi,
+  type ConsumerLink,
+  type ConsumerSession,
+  EntryFlag,
+  type FoundTopic,
+  type Producer,
+} from '../../broker/api/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { AttachedConsumer, AttachedProducer, ConsumerListener, PartitionHost } from './attachments.js';
 
@@ -66,10 +67,10 @@ function linkTo(listener: ConsumerListener): ConsumerLink {
 }
 
 /** Attaches to this broker's own partitions. Another broker's is a `NotOwnerError`. */
-export function localHost(broker: Broker, topic: FoundTopic): PartitionHost {
+export function localHost(broker: BrokerApi, topic: FoundTopic): PartitionHost {
   return {
-    produce: (_partition, options, link) => produce(broker, topic, options, link).then(localProducer),
+    produce: (_partition, options, link) => broker.produce(topic, options, link).then(localProducer),
     subscribe: (_partition, request, listener) =>
-      subscribe(broker, topic, request, linkTo(listener)).then(localConsumer),
+      broker.subscribe(topic, request, linkTo(listener)).then(localConsumer),
   };
 }

@@ -1,7 +1,7 @@
 import { GemingaError, hasCode } from '../../base/errors.js';
 import { createPacer } from '../../base/pacer.js';
 import { OWN_BYTES } from '../../base/socket-budget.js';
-import type { AckSet } from '../../engine/ack-set.js';
+import type { AckSet } from '../../broker/api/index.js';
 import { decompressBody, messagesIn, wholeMessage } from '../../protocol/batch.js';
 import { decodePayload } from '../../protocol/message-payload.js';
 import { ChunkAssembler } from './chunk-assembler.js';

@@ -1,5 +1,5 @@
 import { GemingaError } from '../../base/errors.js';
-import type { ProducerLink, Send } from '../../broker/partition/producer.js';
+import type { ProducerLink, Send } from '../../broker/api/index.js';
 import type { TopicName } from '../../naming/index.js';
 import { narrowInt64 } from '../../protocol/codec.js';
 import { encodePayload, type MessageMetadata } from '../../protocol/message-payload.js';

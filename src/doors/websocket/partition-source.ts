@@ -1,8 +1,6 @@
 import type { WhenMissing } from '../../admission/admission.js';
 import { GemingaError, hasCode } from '../../base/errors.js';
-import type { Position } from '../../broker/partition/entry-log.js';
-import type { SubscribeRequest } from '../../broker/partition/subscriptions.js';
-import type { AckSet } from '../../engine/ack-set.js';
+import type { AckSet, Position, SubscribeRequest } from '../../broker/api/index.js';
 import type { TopicName } from '../../naming/index.js';
 import {
   type AttachedConsumer,

@@ -7,7 +7,7 @@ import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError } from '../../base/errors.js';
 import { createPacer } from '../../base/pacer.js';
 import { OWN_BYTES } from '../../base/socket-budget.js';
-import type { Broker } from '../../broker/broker.js';
+import type { BrokerApi } from '../../broker/api/index.js';
 import { SocketShares } from '../socket-shares.js';
 import { refusalFor } from './error-status.js';
 
@@ -39,7 +39,7 @@ export interface Session {
 export class Peer {
   caller: Caller;
   session: Session | undefined;
-  readonly #broker: Broker;
+  readonly #broker: BrokerApi;
   readonly #socket: Duplex;
   readonly #ended = new AbortController();
   /** Frames that had been read already when the socket was paused. */
@@ -61,7 +61,7 @@ export class Peer {
   #unreadAnswerBytes = 0;
   #answersWereRead: (() => void) | undefined;
 
-  constructor(broker: Broker, caller: Caller, socket: Duplex, maxFrameBytes: number) {
+  constructor(broker: BrokerApi, caller: Caller, socket: Duplex, maxFrameBytes: number) {
     this.#broker = broker;
     this.caller = caller;
     this.#socket = socket;

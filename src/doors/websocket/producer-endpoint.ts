@@ -91,11 +91,7 @@ class ProducerSession implements Session {
   async #waitForRoom({ throttledUntil }: PartitionPublisher): Promise<void> {
     const throttledMs = throttledUntil - Date.now();
     if (throttledMs > 0) await this.#access.pause(Math.min(throttledMs, MAX_PAUSE_MS));
-    for (const budget of [
-      this.#pendingBytes,
-      this.#pendingMessages,
-      this.#access.broker.loaded.publishBudget,
-    ]) {
+    for (const budget of [this.#pendingBytes, this.#pendingMessages, this.#access.broker.publishBudget]) {
       while (budget.exhausted) await new Promise<void>((resume) => budget.whenRoom(resume));
     }
     if (this.#access.signal.aborted) throw new GemingaError('unavailable', 'The connection is closing');

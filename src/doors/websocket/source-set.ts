@@ -1,6 +1,5 @@
 import { GemingaError, hasCode } from '../../base/errors.js';
-import { topicKey, topicsPrefix } from '../../catalog/records.js';
-import { partitionsOf } from '../../catalog/topics.js';
+import { partitionsOf, topicKey, topicsPrefix } from '../../broker/api/index.js';
 import { strictNameProblem, type TopicName } from '../../naming/index.js';
 import type { Int64 } from '../../protocol/codec.js';
 import type { MessageStream } from './message-stream.js';

@@ -2,13 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TopicAddress, WhenMissing } from '../../admission/admission.js';
 import type { Caller } from '../../admission/name-monitor.js';
 import { GemingaError, hasCode } from '../../base/errors.js';
-import { listMatchingTopics } from '../../broker/api/topic-patterns.js';
-import type { Broker } from '../../broker/broker.js';
-import { singlePartitionOf } from '../../broker/operations/topic-operations.js';
-import type { FoundTopic, PartitionRef } from '../../catalog/topics.js';
-import type { Member } from '../../cluster/member.js';
-import { NotOwnerError } from '../../cluster/not-owner.js';
-import type { ClientInfo } from '../../engine/consumer.js';
+import {
+  type BrokerApi,
+  type ClientInfo,
+  type FoundTopic,
+  type Member,
+  NotOwnerError,
+  type PartitionRef,
+  singlePartitionOf,
+} from '../../broker/api/index.js';
 import { parseTopicName, type TopicName } from '../../naming/index.js';
 import { type Attachment, OwnerAwayError, type PartitionHost } from './attachments.js';
 import { localHost } from './local-host.js';
@@ -31,7 +33,7 @@ export function isPassing(error: unknown): boolean {
 
 /** A session's only way to topics. Every admission call of the door is here. */
 export class TopicAccess {
-  readonly broker: Broker;
+  readonly broker: BrokerApi;
   readonly caller: Caller;
   /** Aborts when the session ends. */
   readonly signal: AbortSignal;
@@ -39,7 +41,7 @@ export class TopicAccess {
   onForbidden: ((error: unknown) => void) | undefined;
   readonly #hostAt: RemoteHostFinder | undefined;
 
-  constructor(broker: Broker, caller: Caller, signal: AbortSignal, hostAt: RemoteHostFinder | undefined) {
+  constructor(broker: BrokerApi, caller: Caller, signal: AbortSignal, hostAt: RemoteHostFinder | undefined) {
     this.#hostAt = hostAt;
     this.broker = broker;
     this.caller = caller;
@@ -79,12 +81,7 @@ export class TopicAccess {
   /** The plain topics and partitions that match a pattern, which is spelled like a topic's name. */
   async matching(pattern: TopicName): Promise<TopicName[]> {
     const { name } = await this.broker.admission.namespace(this.caller, pattern.namespaceName, 'lookup');
-    const { topics, filtered } = await listMatchingTopics(
-      this.broker,
-      name,
-      pattern.domain,
-      pattern.fullName,
-    );
+    const { topics, filtered } = await this.broker.listMatchingTopics(name, pattern.domain, pattern.fullName);
     if (filtered) return topics.map(parseTopicName);
     const { subscriptionPatternMaxLength } = this.broker.settings.current;
     throw invalidQuery(
@@ -135,7 +132,7 @@ export class TopicAccess {
       }
       running = false;
     };
-    this.onEnd(this.broker.catalog.watch((keys) => void (keys.some(concerns) && run())));
+    this.onEnd(this.broker.watchCatalog((keys) => void (keys.some(concerns) && run())));
     // For a change that came between the first look and the watch.
     void run();
   }

@@ -1,6 +1,5 @@
 import { messageOf } from '../../base/errors.js';
-import { topicKey } from '../../catalog/records.js';
-import { type FoundTopic, partitionsOf } from '../../catalog/topics.js';
+import { type FoundTopic, partitionsOf, topicKey } from '../../broker/api/index.js';
 import type { TopicName } from '../../naming/index.js';
 import { javaStringHash, murmur3 } from '../../protocol/key-hash.js';
 import { PartitionPublisher, type PublisherOptions } from './partition-publisher.js';

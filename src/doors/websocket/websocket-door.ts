@@ -3,8 +3,7 @@ import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
 import { GemingaError } from '../../base/errors.js';
-import type { Broker } from '../../broker/broker.js';
-import type { Cluster } from '../../cluster/cluster.js';
+import type { BrokerApi, Cluster } from '../../broker/api/index.js';
 import { callerOf, identifyRequest, targetOf } from '../http-caller.js';
 import { openConsumer, openReader } from './consumer-endpoints.js';
 import { endpointOf } from './endpoints.js';
@@ -25,7 +24,7 @@ const REFUSAL_HEADERS = { 'Content-Type': 'text/plain; charset=utf-8', 'X-Conten
 
 /** Turns upgrade requests into sessions. A session is attached first, so that a refusal is an HTTP status. */
 export class WebSocketDoor {
-  readonly #broker: Broker;
+  readonly #broker: BrokerApi;
   readonly #authenticator: Authenticator | undefined;
   readonly #server: WebSocketServer;
   readonly #maxFrameBytes: number;
@@ -35,7 +34,7 @@ export class WebSocketDoor {
   readonly #hostAt: RemoteHostFinder | undefined;
   #relay: Promise<Relay> | undefined;
 
-  constructor(broker: Broker, authenticator: Authenticator | undefined) {
+  constructor(broker: BrokerApi, authenticator: Authenticator | undefined) {
     this.#broker = broker;
     this.#authenticator = authenticator;
     this.#hostAt = broker.placement.cluster && this.#serveIn(broker.placement.cluster);

@@ -1,12 +1,6 @@
 import { GemingaError } from '../../../base/errors.js';
 import { VERSION } from '../../../base/version.js';
-import { checkServing, checkStorage } from '../../../broker/api/health.js';
-import { enforceQuotas, loadedByBundle } from '../../../broker/api/loaded-walk.js';
-import { brokerIds } from '../../../broker/api/overview.js';
-import type { Broker } from '../../../broker/broker.js';
-import { deleteOverride, readOverrides, setOverride } from '../../../catalog/dynamic-settings.js';
-import { brokerIdOf } from '../../../cluster/member.js';
-import { NotOwnerError } from '../../../cluster/not-owner.js';
+import { type BrokerApi, brokerIdOf, NotOwnerError } from '../../../broker/api/index.js';
 import { withoutSecrets } from '../../../settings/definitions.js';
 import { dynamicSettingNames, logOverride } from '../../../settings/live-settings.js';
 import { Reply, textReply } from '../reply.js';
@@ -15,8 +9,8 @@ import type { Route } from '../route.js';
 const BROKERS = '/admin/v2/brokers';
 
 /** A standalone broker opens its port only once it serves. */
-function whileServing(broker: Broker, text: string): Reply {
-  checkServing(broker);
+function whileServing(broker: BrokerApi, text: string): Reply {
+  broker.checkServing();
   return textReply(text);
 }
 
@@ -41,7 +35,7 @@ export const brokerRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Write to storage and read the write back',
     handle: async ({ broker }) => {
-      await checkStorage(broker);
+      await broker.checkStorage();
       return textReply('ok');
     },
   },
@@ -64,7 +58,7 @@ export const brokerRoutes: readonly Route[] = [
     path: `${BROKERS}/configuration/values`,
     scope: 'broker',
     summary: 'Get the stored overrides of dynamic settings',
-    handle: ({ broker }) => readOverrides(broker.catalog),
+    handle: ({ broker }) => broker.readOverrides(),
   },
   {
     method: 'GET',
@@ -80,7 +74,7 @@ export const brokerRoutes: readonly Route[] = [
     summary: 'Override a dynamic setting, at once and across restarts',
     handle: async (request) => {
       const [name, value] = [request.segment('name'), request.segment('value')];
-      await setOverride(request.broker.catalog, name, value);
+      await request.broker.setOverride(name, value);
       logOverride(request.broker.logger, name, value, request.caller.address);
       return new Reply(200);
     },
@@ -92,7 +86,7 @@ export const brokerRoutes: readonly Route[] = [
     summary: 'Return a dynamic setting to its configured value',
     handle: async (request) => {
       const name = request.segment('name');
-      await deleteOverride(request.broker.catalog, name);
+      await request.broker.deleteOverride(name);
       request.broker.logger.info({ name, address: request.caller.address }, 'Reset a dynamic setting');
       return new Reply(200);
     },
@@ -102,7 +96,7 @@ export const brokerRoutes: readonly Route[] = [
     path: BROKERS,
     scope: 'broker',
     summary: 'List the brokers of this cluster',
-    handle: ({ broker }) => brokerIds(broker),
+    handle: ({ broker }) => broker.brokerIds(),
   },
   {
     method: 'GET',
@@ -110,7 +104,7 @@ export const brokerRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'List the brokers of a cluster',
     // Pulsar, too, answers for its own cluster whatever the name.
-    handle: ({ broker }) => brokerIds(broker),
+    handle: ({ broker }) => broker.brokerIds(),
   },
   {
     method: 'GET',
@@ -148,7 +142,7 @@ export const brokerRoutes: readonly Route[] = [
       const member = broker.placement.members.findLast(({ brokerId }) => brokerId === id);
       if (member && id !== brokerIdOf(broker)) throw new NotOwnerError('That list', member);
       const owned: Record<string, unknown> = {};
-      for (const [namespace, bundles] of await loadedByBundle(broker))
+      for (const [namespace, bundles] of await broker.loadedByBundle())
         for (const bundle of bundles.keys())
           owned[`${namespace}/${bundle}`] = {
             broker_assignment: 'shared',
@@ -164,6 +158,6 @@ export const brokerRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Enforce the backlog quotas of the loaded topics now',
     changesState: true,
-    handle: ({ broker }) => enforceQuotas(broker),
+    handle: ({ broker }) => broker.enforceQuotas(),
   },
 ];

@@ -1,14 +1,5 @@
 import { GemingaError } from '../../../base/errors.js';
-import {
-  describeBrokers,
-  overallActivity,
-  recentV1Refusals,
-  searchTopics,
-} from '../../../broker/api/overview.js';
-import { requireStoredLog } from '../../../broker/api/topic-kinds.js';
-import { browseMessages } from '../../../broker/operations/browse-messages.js';
-import type { TopicPageRequest } from '../../../broker/stats/activity.js';
-import { brokerIdOf } from '../../../cluster/member.js';
+import { brokerIdOf, requireStoredLog, type TopicPageRequest } from '../../../broker/api/index.js';
 import type { Query } from '../query.js';
 import type { Route } from '../route.js';
 
@@ -28,14 +19,14 @@ export const browsingRoutes: readonly Route[] = [
     path: `${OWN}/activity`,
     scope: 'broker',
     summary: "Get the rates and backlog of every broker's loaded topics, and the busiest of them",
-    handle: ({ broker }) => overallActivity(broker),
+    handle: ({ broker }) => broker.overallActivity(),
   },
   {
     method: 'GET',
     path: `${OWN}/brokers`,
     scope: 'broker',
     summary: 'List the brokers, each with the rates and backlog of its loaded topics',
-    handle: ({ broker }) => describeBrokers(broker),
+    handle: ({ broker }) => broker.describeBrokers(),
   },
   {
     method: 'GET',
@@ -48,7 +39,7 @@ export const browsingRoutes: readonly Route[] = [
       const member = broker.placement.members.findLast(({ brokerId }) => brokerId === id);
       if (!member && id !== brokerIdOf(broker))
         throw new GemingaError('not-found', `There is no broker ${id}`);
-      return broker.tasks.onBroker(member, 'loadedTopics', pageOf(query));
+      return broker.onBroker(member, 'loadedTopics', pageOf(query));
     },
   },
   {
@@ -56,7 +47,7 @@ export const browsingRoutes: readonly Route[] = [
     path: `${OWN}/v1-refusals`,
     scope: 'broker',
     summary: 'List the clients that were lately refused for a V1 name',
-    handle: ({ broker }) => recentV1Refusals(broker),
+    handle: ({ broker }) => broker.recentV1Refusals(),
   },
   {
     method: 'GET',
@@ -66,7 +57,7 @@ export const browsingRoutes: readonly Route[] = [
     summary: "Search a namespace's topics, a page at a time",
     handle: async ({ broker, query }, { name }) => ({
       strict: broker.settings.current.strictTopicNameEnabled,
-      ...(await searchTopics(broker, name, {
+      ...(await broker.searchTopics(name, {
         search: query.text('search') ?? '',
         ...pageOf(query),
       })),
@@ -87,9 +78,7 @@ export const browsingRoutes: readonly Route[] = [
         newest: query.flag('newest'),
         subscription,
       };
-      return broker.loaded.use(requireStoredLog(found, 'Browsing messages'), (topic) =>
-        browseMessages(topic, request),
-      );
+      return broker.browseMessages(requireStoredLog(found, 'Browsing messages'), request);
     },
   },
 ];

@@ -1,12 +1,5 @@
 import * as v from 'valibot';
-import { type ClusterRecord, clustersPrefix } from '../../../catalog/records.js';
-import {
-  createCluster,
-  deleteCluster,
-  readCluster,
-  setPeerClusters,
-  updateCluster,
-} from '../../../catalog/tenancy-clusters.js';
+import type { ClusterRecord } from '../../../broker/api/index.js';
 import { jsonObject, stringList } from '../body-schemas.js';
 import { Reply } from '../reply.js';
 import type { RestRequest } from '../rest-request.js';
@@ -56,7 +49,7 @@ export const clusterRoutes: readonly Route[] = [
     scope: 'broker',
     need: 'any-role',
     summary: 'List the clusters',
-    handle: ({ broker }) => broker.catalog.listIds(clustersPrefix),
+    handle: ({ broker }) => broker.listClusters(),
   },
   {
     method: 'GET',
@@ -64,9 +57,10 @@ export const clusterRoutes: readonly Route[] = [
     scope: 'broker',
     summary: "Get a cluster's addresses",
     handle: async (request) => {
-      const { catalog, settings, urls } = request.broker;
+      const { broker } = request;
+      const { settings, urls } = broker;
       const cluster = request.segment('cluster');
-      const record = await readCluster(catalog, cluster);
+      const record = await broker.readCluster(cluster);
       // Our own addresses are not stored, because the ports can differ at each start.
       const showsOwnUrls =
         cluster === settings.current.clusterName && !record.serviceUrl && !record.brokerServiceUrl;
@@ -89,7 +83,7 @@ export const clusterRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Record a cluster',
     handle: async (request) => {
-      await createCluster(request.broker.catalog, request.segment('cluster'), clusterRecordOf(request));
+      await request.broker.createCluster(request.segment('cluster'), clusterRecordOf(request));
       return new Reply(200);
     },
   },
@@ -99,7 +93,7 @@ export const clusterRoutes: readonly Route[] = [
     scope: 'broker',
     summary: "Replace a cluster's record",
     handle: async (request) => {
-      await updateCluster(request.broker.catalog, request.segment('cluster'), clusterRecordOf(request));
+      await request.broker.updateCluster(request.segment('cluster'), clusterRecordOf(request));
       return new Reply(200);
     },
   },
@@ -109,8 +103,8 @@ export const clusterRoutes: readonly Route[] = [
     scope: 'broker',
     summary: "Delete another cluster's record",
     handle: (request) => {
-      const { catalog, settings } = request.broker;
-      return deleteCluster(catalog, request.segment('cluster'), settings.current.clusterName);
+      const { broker } = request;
+      return broker.deleteCluster(request.segment('cluster'), broker.settings.current.clusterName);
     },
   },
   {
@@ -121,8 +115,7 @@ export const clusterRoutes: readonly Route[] = [
     summary: "Get a cluster's peers",
     // Pulsar's clients tell "never set" by the empty body.
     handle: async (request) =>
-      (await readCluster(request.broker.catalog, request.segment('cluster'))).peerClusterNames ??
-      new Reply(200),
+      (await request.broker.readCluster(request.segment('cluster'))).peerClusterNames ?? new Reply(200),
   },
   {
     method: 'POST',
@@ -131,10 +124,6 @@ export const clusterRoutes: readonly Route[] = [
     effect: 'stored',
     summary: "Store a cluster's peers",
     handle: (request) =>
-      setPeerClusters(
-        request.broker.catalog,
-        request.segment('cluster'),
-        request.body(v.optional(stringList)),
-      ),
+      request.broker.setPeerClusters(request.segment('cluster'), request.body(v.optional(stringList))),
   },
 ];

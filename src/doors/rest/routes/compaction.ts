@@ -1,4 +1,4 @@
-import { findOnePartition, requirePersistent } from '../../../broker/api/topic-kinds.js';
+import { findOnePartition, requirePersistent } from '../../../broker/api/index.js';
 import { type Route, TOPIC_PATH } from '../route.js';
 
 export const compactionRoutes: readonly Route[] = [
@@ -9,7 +9,7 @@ export const compactionRoutes: readonly Route[] = [
     summary: 'Start compacting a topic, or each of its partitions',
     handle: async ({ broker }, topic) => {
       requirePersistent(topic, 'Compaction');
-      await broker.topics.onEach(topic, 'compact', {});
+      await broker.onEach(topic, 'compact', {});
     },
   },
   {
@@ -19,10 +19,7 @@ export const compactionRoutes: readonly Route[] = [
     summary: "Get the status of a topic's last compaction",
     handle: ({ broker }, topic) => {
       requirePersistent(topic, 'Compaction');
-      return broker.loaded.use(
-        findOnePartition(topic, 'ask for one of its partitions'),
-        ({ compaction }) => compaction.status,
-      );
+      return broker.compactionStatus(findOnePartition(topic, 'ask for one of its partitions'));
     },
   },
 ];

@@ -1,8 +1,10 @@
 import * as v from 'valibot';
-import { expireByAge, subscriptionResults, useSubscription } from '../../../broker/api/subscriptions.js';
-import { requireOnePartition, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
-import { expireThrough, resetTo, skipEntries } from '../../../broker/operations/cursor-moves.js';
-import { analyzeBacklog } from '../../../broker/stats/backlog-walk.js';
+import {
+  requireOnePartition,
+  requirePersistent,
+  requireStoredLog,
+  subscriptionResults,
+} from '../../../broker/api/index.js';
 import { boolean, int, long } from '../../../policy/scalars.js';
 import { position, positionWith } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
@@ -24,9 +26,7 @@ export const cursorRoutes: readonly Route[] = [
     handle: async (request, found) => {
       const count = request.wholeNumber('count', { min: 0 });
       const partition = requireStoredLog(found, 'Skip messages');
-      await useSubscription(request.broker, partition, request.subscription, (topic, subscription) =>
-        skipEntries(topic, subscription, count),
-      );
+      await request.broker.skipEntries(partition, request.subscription, count);
     },
   },
   {
@@ -37,11 +37,7 @@ export const cursorRoutes: readonly Route[] = [
     summary: 'Acknowledge a whole backlog',
     handle: async ({ broker, subscription }, found) => {
       requirePersistent(found, 'Skip messages');
-      subscriptionResults(
-        found,
-        subscription,
-        await broker.topics.onEach(found, 'skipAll', { subscription }),
-      );
+      subscriptionResults(found, subscription, await broker.onEach(found, 'skipAll', { subscription }));
     },
   },
   {
@@ -52,8 +48,7 @@ export const cursorRoutes: readonly Route[] = [
     summary: 'Expire the messages of a backlog that are older than so many seconds',
     handle: (request, found) => {
       requirePersistent(found, 'Expire messages');
-      return expireByAge(
-        request.broker,
+      return request.broker.expireByAge(
         found,
         request.subscription,
         request.wholeNumber('seconds', { min: 0 }),
@@ -68,7 +63,7 @@ export const cursorRoutes: readonly Route[] = [
     summary: 'Expire the messages of every backlog that are older than so many seconds',
     handle: (request, found) => {
       requirePersistent(found, 'Expire messages for all subscriptions');
-      return expireByAge(request.broker, found, undefined, request.wholeNumber('seconds', { min: 0 }));
+      return request.broker.expireByAge(found, undefined, request.wholeNumber('seconds', { min: 0 }));
     },
   },
   {
@@ -81,9 +76,7 @@ export const cursorRoutes: readonly Route[] = [
       const { ledgerId, entryId, excluded } = request.body(resetTarget);
       const last = { ledgerId, entryId: excluded ? entryId + 1 : entryId };
       const partition = requireStoredLog(found, 'Expire message at position');
-      await useSubscription(request.broker, partition, request.subscription, (topic, subscription) =>
-        expireThrough(topic, subscription, last),
-      );
+      await request.broker.expireThrough(partition, request.subscription, last);
     },
   },
   {
@@ -98,7 +91,7 @@ export const cursorRoutes: readonly Route[] = [
       subscriptionResults(
         found,
         subscription,
-        await broker.topics.onEach(found, 'seek', { subscription, publishTime }),
+        await broker.onEach(found, 'seek', { subscription, publishTime }),
       );
     },
   },
@@ -111,9 +104,7 @@ export const cursorRoutes: readonly Route[] = [
     handle: async (request, found) => {
       const target = request.body(resetTarget);
       const partition = requireStoredLog(found, 'Reset-cursor at position');
-      await useSubscription(request.broker, partition, request.subscription, (topic, subscription) =>
-        resetTo(topic, subscription, target),
-      );
+      await request.broker.resetTo(partition, request.subscription, target);
     },
   },
   {
@@ -125,9 +116,7 @@ export const cursorRoutes: readonly Route[] = [
     handle: async (request, found) => {
       const from = request.body(v.optional(position));
       const partition = requireOnePartition(found, 'Analyze backlog');
-      return useSubscription(request.broker, partition, request.subscription, ({ log }, { engine }) =>
-        analyzeBacklog(log, engine.cursor, from ? log.offsetOf(from) : log.start),
-      );
+      return request.broker.analyzeBacklog(partition, request.subscription, from);
     },
   },
 ];

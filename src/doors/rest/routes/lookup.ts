@@ -1,5 +1,4 @@
-import { otherOwnerOf } from '../../../broker/api/owners.js';
-import { Bundles } from '../../../catalog/bundles.js';
+import { Bundles } from '../../../broker/api/index.js';
 import { lookupUrls } from '../../lookup-urls.js';
 import { textReply } from '../reply.js';
 import type { Route } from '../route.js';
@@ -15,7 +14,7 @@ export const lookupRoutes: readonly Route[] = [
     handle: async ({ broker, query, headers }, topic) => {
       await topic.namespace();
       const { plain, tls, http, https } = lookupUrls(
-        (await otherOwnerOf(broker, topic.name)) ?? broker.address,
+        (await broker.otherOwnerOf(topic.name)) ?? broker.address,
         query.text('listenerName') || headers['x-pulsar-listenername']?.toString(),
       );
       return {

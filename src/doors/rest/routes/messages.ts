@@ -1,26 +1,17 @@
-import { findOnePartition, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
-import type { Broker } from '../../../broker/broker.js';
 import {
-  entryById,
-  examineEntry,
-  lastMessageId,
-  messageIdAtTime,
-  peekEntry,
-} from '../../../broker/operations/messages.js';
-import type { Partition } from '../../../broker/partition/partition.js';
-import type { PartitionRef } from '../../../catalog/topics.js';
-import type { Entry } from '../../../engine/entry.js';
+  type BrokerApi,
+  findOnePartition,
+  requirePersistent,
+  requireStoredLog,
+  type StoredEntry,
+} from '../../../broker/api/index.js';
 import { position } from '../body-schemas.js';
 import { messageReply } from '../message-reply.js';
 import type { Reply } from '../reply.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
 
-async function serveEntry(
-  broker: Broker,
-  partition: PartitionRef,
-  find: (topic: Partition) => Promise<Entry>,
-): Promise<Reply> {
-  return broker.loaded.use(partition, async (topic) => messageReply(topic, await find(topic)));
+async function serveEntry(broker: BrokerApi, finding: Promise<StoredEntry>): Promise<Reply> {
+  return messageReply(await finding, broker.settings.current);
 }
 
 export const messageRoutes: readonly Route[] = [
@@ -33,8 +24,9 @@ export const messageRoutes: readonly Route[] = [
     changesState: true,
     handle: (request, found) => {
       const nth = request.wholeNumber('position', { min: 1 });
-      return serveEntry(request.broker, requireStoredLog(found, 'Peek messages'), (topic) =>
-        peekEntry(topic, request.subscription, nth),
+      return serveEntry(
+        request.broker,
+        request.broker.peekEntry(requireStoredLog(found, 'Peek messages'), request.subscription, nth),
       );
     },
   },
@@ -47,9 +39,7 @@ export const messageRoutes: readonly Route[] = [
     handle: ({ broker, query }, found) => {
       const from = query.choice('initialPosition', ['latest', 'earliest']);
       const nth = query.wholeNumber('messagePosition') ?? 1;
-      return serveEntry(broker, requireStoredLog(found, 'Examine messages'), (topic) =>
-        examineEntry(topic, from, nth),
-      );
+      return serveEntry(broker, broker.examineEntry(requireStoredLog(found, 'Examine messages'), from, nth));
     },
   },
   {
@@ -60,8 +50,9 @@ export const messageRoutes: readonly Route[] = [
     summary: 'Get an entry by its id',
     handle: (request, found) => {
       const id = { ledgerId: request.wholeNumber('ledgerId'), entryId: request.wholeNumber('entryId') };
-      return serveEntry(request.broker, requireStoredLog(found, 'GetMessageById'), (topic) =>
-        entryById(topic, id),
+      return serveEntry(
+        request.broker,
+        request.broker.entryById(requireStoredLog(found, 'GetMessageById'), id),
       );
     },
   },
@@ -73,9 +64,7 @@ export const messageRoutes: readonly Route[] = [
     summary: 'Get the id of the first message published at or after a time',
     handle: (request, found) => {
       const time = request.wholeNumber('timestamp');
-      return request.broker.loaded.use(requireStoredLog(found, 'Get message ID by timestamp'), (topic) =>
-        messageIdAtTime(topic, time),
-      );
+      return request.broker.messageIdAtTime(requireStoredLog(found, 'Get message ID by timestamp'), time);
     },
   },
   {
@@ -86,7 +75,7 @@ export const messageRoutes: readonly Route[] = [
     summary: 'Get the id of the last message',
     handle: ({ broker }, found) => {
       requirePersistent(found, 'GetLastMessageId');
-      return broker.loaded.use(findOnePartition(found, 'address one of its partitions'), lastMessageId);
+      return broker.lastMessageId(findOnePartition(found, 'address one of its partitions'));
     },
   },
   {
@@ -97,9 +86,7 @@ export const messageRoutes: readonly Route[] = [
     summary: 'Get the bytes from a message to the end',
     handle: (request, found) => {
       const from = request.body(position);
-      return request.broker.loaded.use(requireStoredLog(found, 'Calculate backlog size'), (topic) =>
-        topic.bytesFrom(topic.log.offsetOf(from)),
-      );
+      return request.broker.backlogSizeFrom(requireStoredLog(found, 'Calculate backlog size'), from);
     },
   },
 ];

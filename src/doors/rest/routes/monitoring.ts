@@ -1,6 +1,4 @@
-import { loadedTopicsJson } from '../../../broker/api/broker-stats.js';
-import { scrape } from '../../../broker/api/scrape.js';
-import { auditNames, type NameAudit } from '../../../broker/api/strict-names.js';
+import type { NameAudit } from '../../../broker/api/index.js';
 import type { RestRequest } from '../rest-request.js';
 import type { Route } from '../route.js';
 import { StreamedReply } from '../streamed-reply.js';
@@ -14,7 +12,7 @@ function auditPage(
   scope: Pick<NameAudit, 'tenant' | 'namespace'>,
 ): Promise<unknown> {
   const after = query.text('after');
-  return auditNames(broker, {
+  return broker.auditNames({
     ...scope,
     after: after === undefined ? undefined : broker.admission.topicName(caller, after),
     limit: query.wholeNumber('limit', { min: 1, max: MAX_PAGE_TOPICS }) ?? DEFAULT_PAGE_TOPICS,
@@ -28,14 +26,14 @@ export const monitoringRoutes: readonly Route[] = [
     scope: 'public',
     closedBy: 'authenticateMetricsEndpoint',
     summary: "Get the metrics in Prometheus's text format",
-    handle: ({ broker }) => new StreamedReply('text/plain; version=0.0.4; charset=utf-8', scrape(broker)),
+    handle: ({ broker }) => new StreamedReply('text/plain; version=0.0.4; charset=utf-8', broker.scrape()),
   },
   {
     method: 'GET',
     path: '/admin/v2/broker-stats/topics',
     scope: 'broker',
     summary: 'Get the stats of every loaded topic',
-    handle: ({ broker }) => new StreamedReply('application/json', loadedTopicsJson(broker)),
+    handle: ({ broker }) => new StreamedReply('application/json', broker.loadedTopicsJson()),
   },
   {
     method: 'GET',

@@ -1,5 +1,4 @@
-import { partitionsIn, unsubscribeAll } from '../../../broker/api/namespace-operations.js';
-import type { PartitionRef } from '../../../catalog/topics.js';
+import type { PartitionRef } from '../../../broker/api/index.js';
 import type { RestRequest } from '../rest-request.js';
 import { type Method, NAMESPACE_PATH, type Route } from '../route.js';
 import type { RouteNeed } from '../scopes.js';
@@ -21,7 +20,7 @@ function onTopics(
     handle: async (request, namespace) => {
       await run(
         request,
-        await partitionsIn(request.broker, namespace, ofBundle ? request.segment('bundle') : undefined),
+        await request.broker.partitionsIn(namespace, ofBundle ? request.segment('bundle') : undefined),
       );
     },
   }));
@@ -30,14 +29,14 @@ function onTopics(
 export const namespaceActionRoutes: readonly Route[] = [
   ...onTopics('PUT', 'unload', 'super-user', 'Unload the topics', ({ broker, query }, partitions) => {
     query.refuse('destinationBroker', 'Choosing the broker that takes over');
-    return broker.tasks.onPartitions(partitions, 'unload', { evenIfDormant: false });
+    return broker.onPartitions(partitions, 'unload', { evenIfDormant: false });
   }),
   ...onTopics(
     'POST',
     'clearBacklog',
     'consume',
     'Clear every backlog on the topics',
-    ({ broker }, partitions) => broker.tasks.onPartitions(partitions, 'clearBacklog', {}),
+    ({ broker }, partitions) => broker.onPartitions(partitions, 'clearBacklog', {}),
   ),
   ...onTopics(
     'POST',
@@ -45,13 +44,13 @@ export const namespaceActionRoutes: readonly Route[] = [
     'subscription',
     "Clear a subscription's backlog on the topics",
     ({ broker, subscription }, partitions) =>
-      broker.tasks.onPartitions(partitions, 'clearBacklog', { subscription }),
+      broker.onPartitions(partitions, 'clearBacklog', { subscription }),
   ),
   ...onTopics(
     'POST',
     'unsubscribe/{subscription}',
     'subscription',
     'Delete a subscription from the topics',
-    ({ broker, subscription }, partitions) => unsubscribeAll(broker, partitions, subscription),
+    ({ broker, subscription }, partitions) => broker.unsubscribeAll(partitions, subscription),
   ),
 ];

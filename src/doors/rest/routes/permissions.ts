@@ -1,12 +1,6 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import {
-  changeSubscriptionRoles,
-  setNamespaceGrant,
-  setTopicGrants,
-  type TopicGrant,
-} from '../../../catalog/grants.js';
-import { readNamespace } from '../../../catalog/policies.js';
+import type { TopicGrant } from '../../../broker/api/index.js';
 import { actionsSchema, grantsOf, rolesSchema, topicGrants } from '../../../policy/grants.js';
 import { fields } from '../body-schemas.js';
 import type { RestRequest } from '../rest-request.js';
@@ -34,7 +28,7 @@ async function changeMany(
   if (namespace === undefined || another !== undefined)
     throw new GemingaError('bad-request', 'The namespace should be the same');
   const { name } = await broker.admission.namespace(caller, namespace, 'admin');
-  await setTopicGrants(broker.catalog, name, changes);
+  await broker.setTopicGrants(name, changes);
 }
 
 export const permissionRoutes: readonly Route[] = [
@@ -51,15 +45,14 @@ export const permissionRoutes: readonly Route[] = [
     scope: 'namespace',
     summary: "Set a role's actions on a namespace",
     handle: (request, { name }) =>
-      setNamespaceGrant(request.broker.catalog, name, request.segment('role'), request.body(actionsSchema)),
+      request.broker.setNamespaceGrant(name, request.segment('role'), request.body(actionsSchema)),
   },
   {
     method: 'DELETE',
     path: `${NAMESPACE_PATH}/permissions/{role}`,
     scope: 'namespace',
     summary: "Revoke a role's actions on a namespace",
-    handle: (request, { name }) =>
-      setNamespaceGrant(request.broker.catalog, name, request.segment('role'), undefined),
+    handle: (request, { name }) => request.broker.setNamespaceGrant(name, request.segment('role'), undefined),
   },
   {
     method: 'GET',
@@ -75,12 +68,7 @@ export const permissionRoutes: readonly Route[] = [
     summary: 'Set the roles that may use a subscription',
     handle: (request, { name }) => {
       const roles = request.body(rolesSchema);
-      return changeSubscriptionRoles(
-        request.broker.catalog,
-        name,
-        request.segment('subscription'),
-        () => roles,
-      );
+      return request.broker.changeSubscriptionRoles(name, request.segment('subscription'), () => roles);
     },
   },
   {
@@ -90,7 +78,7 @@ export const permissionRoutes: readonly Route[] = [
     summary: 'Take one role off a subscription',
     handle: (request, { name }) => {
       const role = request.segment('role');
-      return changeSubscriptionRoles(request.broker.catalog, name, request.segment('subscription'), (roles) =>
+      return request.broker.changeSubscriptionRoles(name, request.segment('subscription'), (roles) =>
         roles.filter((each) => each !== role),
       );
     },
@@ -101,7 +89,7 @@ export const permissionRoutes: readonly Route[] = [
     scope: 'topic',
     summary: 'Get the actions granted on a topic and its namespace, by role',
     handle: async ({ broker }, { name }) =>
-      topicGrants(grantsOf((await readNamespace(broker.catalog, name)).policies), name),
+      topicGrants(grantsOf((await broker.readNamespace(name)).policies), name),
   },
   {
     method: 'POST',
@@ -109,7 +97,7 @@ export const permissionRoutes: readonly Route[] = [
     scope: 'topic',
     summary: "Set a role's actions on a topic",
     handle: (request, { name }) =>
-      setTopicGrants(request.broker.catalog, name, [
+      request.broker.setTopicGrants(name, [
         { topic: name, role: request.segment('role'), actions: request.body(actionsSchema) },
       ]),
   },
@@ -119,7 +107,7 @@ export const permissionRoutes: readonly Route[] = [
     scope: 'new-topic',
     summary: "Revoke a role's actions on a topic and its partitions",
     handle: (request, { name }) =>
-      setTopicGrants(request.broker.catalog, name, [
+      request.broker.setTopicGrants(name, [
         { topic: name, role: request.segment('role'), actions: undefined },
       ]),
   },

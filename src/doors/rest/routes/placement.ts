@@ -1,17 +1,6 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import { checkBrokerPatterns, isolationOfBroker } from '../../../broker/api/isolation.js';
-import { brokerIds } from '../../../broker/api/overview.js';
-import { readCluster } from '../../../catalog/tenancy-clusters.js';
-import {
-  deleteFailureDomain,
-  failureDomainsPrefix,
-  type IsolationPolicy,
-  isolationPoliciesPrefix,
-  readByName,
-  setFailureDomain,
-  setIsolationPolicy,
-} from '../../../catalog/tenancy-placement.js';
+import { checkBrokerPatterns, type IsolationPolicy, isolationOfBroker } from '../../../broker/api/index.js';
 import { oneOf } from '../../../policy/scalars.js';
 import { fields, stringList, stringMap } from '../body-schemas.js';
 import { Reply } from '../reply.js';
@@ -47,8 +36,8 @@ const isolationPolicy = fields({
 
 async function readPolicies(request: RestRequest): Promise<Map<string, IsolationPolicy>> {
   const cluster = request.segment('cluster');
-  await readCluster(request.broker.catalog, cluster);
-  return readByName(request.broker.catalog, isolationPoliciesPrefix(cluster));
+  await request.broker.readCluster(cluster);
+  return request.broker.isolationPoliciesOf(cluster);
 }
 
 async function requirePolicies(request: RestRequest): Promise<Map<string, IsolationPolicy>> {
@@ -67,9 +56,7 @@ export const placementRoutes: readonly Route[] = [
     scope: 'broker',
     summary: "Get a cluster's failure domains",
     handle: async (request) =>
-      Object.fromEntries(
-        await readByName(request.broker.catalog, failureDomainsPrefix(request.segment('cluster'))),
-      ),
+      Object.fromEntries(await request.broker.failureDomainsOf(request.segment('cluster'))),
   },
   {
     method: 'GET',
@@ -78,7 +65,7 @@ export const placementRoutes: readonly Route[] = [
     summary: 'Get a failure domain',
     handle: async (request) => {
       const [cluster, name] = [request.segment('cluster'), request.segment('name')];
-      const domain = await request.broker.catalog.get(failureDomainsPrefix(cluster) + name);
+      const domain = (await request.broker.failureDomainsOf(cluster)).get(name);
       if (!domain)
         throw new GemingaError('not-found', `Domain ${name} for cluster ${cluster} does not exist`);
       return domain;
@@ -90,8 +77,7 @@ export const placementRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Store a failure domain',
     handle: (request) =>
-      setFailureDomain(
-        request.broker.catalog,
+      request.broker.setFailureDomain(
         request.segment('cluster'),
         request.segment('name'),
         request.body(fields({ brokers: v.nullish(stringList, []) })),
@@ -103,7 +89,7 @@ export const placementRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Delete a failure domain',
     handle: async (request) => {
-      await deleteFailureDomain(request.broker.catalog, request.segment('cluster'), request.segment('name'));
+      await request.broker.deleteFailureDomain(request.segment('cluster'), request.segment('name'));
       return new Reply(200);
     },
   },
@@ -137,12 +123,7 @@ export const placementRoutes: readonly Route[] = [
     handle: async (request) => {
       const policy = request.body(isolationPolicy);
       await checkBrokerPatterns(policy);
-      await setIsolationPolicy(
-        request.broker.catalog,
-        request.segment('cluster'),
-        request.segment('name'),
-        policy,
-      );
+      await request.broker.setIsolationPolicy(request.segment('cluster'), request.segment('name'), policy);
     },
   },
   {
@@ -151,12 +132,7 @@ export const placementRoutes: readonly Route[] = [
     scope: 'broker',
     summary: 'Delete an isolation policy',
     handle: (request) =>
-      setIsolationPolicy(
-        request.broker.catalog,
-        request.segment('cluster'),
-        request.segment('name'),
-        undefined,
-      ),
+      request.broker.setIsolationPolicy(request.segment('cluster'), request.segment('name'), undefined),
   },
   {
     method: 'GET',
@@ -165,7 +141,7 @@ export const placementRoutes: readonly Route[] = [
     summary: 'Get the isolation policy that names each broker',
     handle: async (request) => {
       const policies = await requirePolicies(request);
-      return Promise.all(brokerIds(request.broker).map((id) => isolationOfBroker(policies, id)));
+      return Promise.all(request.broker.brokerIds().map((id) => isolationOfBroker(policies, id)));
     },
   },
   {

@@ -1,7 +1,4 @@
 import { GemingaError } from '../../../base/errors.js';
-import { changeNamespacePolicies } from '../../../catalog/policies.js';
-import { namespacesPrefix } from '../../../catalog/records.js';
-import { readCluster } from '../../../catalog/tenancy-clusters.js';
 import type { NamespaceName } from '../../../naming/index.js';
 import { policyNamed } from '../../../policy/policy-table.js';
 import { type Slot, storedValue, withValue } from '../../../policy/stored-values.js';
@@ -21,12 +18,10 @@ async function setProperty(
 ): Promise<string | undefined> {
   const slot = propertyOf(request);
   let before: unknown;
-  await request.broker.catalog.transact((transaction) =>
-    changeNamespacePolicies(transaction, name, ({ siblings }) => {
-      before = storedValue(slot, siblings);
-      return withValue(slot, siblings, value);
-    }),
-  );
+  await request.broker.changeNamespace(name, ({ siblings }) => {
+    before = storedValue(slot, siblings);
+    return withValue(slot, siblings, value);
+  });
   return before as string | undefined;
 }
 
@@ -67,13 +62,8 @@ export const policyLookupRoutes: readonly Route[] = [
       const given = query.text('tenant');
       if (given === undefined) throw new GemingaError('bad-request', 'Tenant should not be null');
       const tenant = await broker.admission.tenant(caller, given, 'admin');
-      await readCluster(broker.catalog, request.segment('cluster'));
-      const group = request.segment('group');
-      const names: string[] = [];
-      for await (const { id, record } of broker.catalog.list(namespacesPrefix(tenant.name))) {
-        if (record.policies.antiAffinityGroup === group) names.push(`${tenant.name}/${id}`);
-      }
-      return names;
+      await broker.readCluster(request.segment('cluster'));
+      return broker.listAntiAffinityGroup(tenant.name, request.segment('group'));
     },
   },
 ];

@@ -1,12 +1,6 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import {
-  changeNamespacePolicies,
-  changeTopicPolicies,
-  type PolicyChange,
-  readNamespace,
-} from '../../../catalog/policies.js';
-import type { FoundTopic } from '../../../catalog/topics.js';
+import type { FoundTopic, PolicyChange } from '../../../broker/api/index.js';
 import { globalPolicies } from '../../../policy/effective-rules.js';
 import {
   type Endpoint,
@@ -118,9 +112,7 @@ function namespaceRoute(route: Served): Route<'namespace'> {
       if (route.action === 'get')
         return valueReply(route.endpoint, namespaceValue(slotOf(route, request), request, record.policies));
       const change = changeOf(route, request);
-      await request.broker.catalog.transact((transaction) =>
-        changeNamespacePolicies(transaction, name, change),
-      );
+      await request.broker.changeNamespace(name, change);
       return changedReply(route);
     },
   };
@@ -135,7 +127,7 @@ async function topicValue(slot: Slot, { broker, query }: RestRequest, topic: Fou
   const { policies } = topic.record;
   const own = query.flag('isGlobal') ? [globalPolicies(policies)] : [policies, globalPolicies(policies)];
   if (!query.flag('applied')) return storedValue(slot, own[0]);
-  const namespace = await readNamespace(broker.catalog, topic.name);
+  const namespace = await broker.readNamespace(topic.name);
   return appliedValue(slot, [...own, namespace.policies], broker.settings.current);
 }
 
@@ -148,7 +140,7 @@ function topicRoute(route: Served): Route<'topic'> {
       if (route.action === 'get')
         return valueReply(route.endpoint, await topicValue(slotOf(route, request), request, topic));
       const isGlobal = request.query.flag('isGlobal');
-      await changeTopicPolicies(request.broker.catalog, topic.name, isGlobal, changeOf(route, request));
+      await request.broker.changeTopicPolicies(topic.name, isGlobal, changeOf(route, request));
       return changedReply(route);
     },
   };
@@ -164,7 +156,7 @@ export const policyRoutes: readonly Route[] = [
     summary: "Remove all of a topic's policies",
     handle: ({ broker }, topic) => {
       refusePartition(topic);
-      return changeTopicPolicies(broker.catalog, topic.name, false, () => ({}));
+      return broker.changeTopicPolicies(topic.name, false, () => ({}));
     },
   },
 ];

@@ -1,18 +1,14 @@
 import * as v from 'valibot';
 import type { Need } from '../../../admission/access-control.js';
 import { GemingaError } from '../../../base/errors.js';
-import { readNamespace } from '../../../catalog/policies.js';
-import { readRules } from '../../../catalog/rules.js';
 import {
-  readHistory,
-  readSchema,
-  removeSchemas,
+  keyValueFromText,
+  keyValueToText,
+  type Schema,
   type StoredSchema,
-} from '../../../catalog/schemas/history.js';
-import { keyValueFromText, keyValueToText } from '../../../catalog/schemas/key-value.js';
-import { SchemaRegistry } from '../../../catalog/schemas/registry.js';
-import { type Schema, schemaTypeNamed, throwAsException } from '../../../catalog/schemas/schema.js';
-import { findTopic } from '../../../catalog/topics.js';
+  schemaTypeNamed,
+  throwAsException,
+} from '../../../broker/api/index.js';
 import type { TopicName } from '../../../naming/index.js';
 import { fields, stringMap } from '../body-schemas.js';
 import { jsonReply, Reply } from '../reply.js';
@@ -57,14 +53,6 @@ function admitted({ path, need, handle, ...route }: SchemaRoute): Route {
   };
 }
 
-async function registryOf(
-  { broker: { catalog, settings } }: RestRequest,
-  topic: TopicName,
-): Promise<SchemaRegistry> {
-  const rules = await readRules(catalog, settings.current, topic, (await findTopic(catalog, topic))?.record);
-  return new SchemaRegistry(catalog, settings.current, topic, rules);
-}
-
 function schemaIn(request: RestRequest): Schema {
   const { type, schema, properties } = request.body(payload);
   const data = type === 'KEY_VALUE' ? keyValueFromText(schema) : Buffer.from(schema);
@@ -89,7 +77,7 @@ const routes: readonly SchemaRoute[] = [
     path: 'schema',
     need: 'lookup',
     summary: "Get a topic's latest schema",
-    handle: async ({ broker }, topic) => describe(await readSchema(broker.catalog, topic)),
+    handle: async ({ broker }, topic) => describe(await broker.readSchema(topic)),
   },
   {
     method: 'GET',
@@ -97,16 +85,16 @@ const routes: readonly SchemaRoute[] = [
     need: 'lookup',
     summary: "Get one version of a topic's schema",
     handle: async (request, topic) =>
-      describe(await readSchema(request.broker.catalog, topic, request.wholeNumber('version'))),
+      describe(await request.broker.readSchema(topic, request.wholeNumber('version'))),
   },
   {
     method: 'GET',
     path: 'schemas',
     need: 'lookup',
     summary: "Get all versions of a topic's schema",
-    async handle({ broker: { catalog } }, topic) {
-      const { entries } = await readHistory(catalog, topic);
-      const schemas = await Promise.all(entries.map(({ version }) => readSchema(catalog, topic, version)));
+    async handle({ broker }, topic) {
+      const { entries } = await broker.readHistory(topic);
+      const schemas = await Promise.all(entries.map(({ version }) => broker.readSchema(topic, version)));
       return { getSchemaResponses: schemas.filter(Boolean).map(describe) };
     },
   },
@@ -116,7 +104,7 @@ const routes: readonly SchemaRoute[] = [
     need: 'lookup',
     summary: "List the versions of a topic's schema",
     async handle({ broker }, topic) {
-      const { entries } = await readHistory(broker.catalog, topic);
+      const { entries } = await broker.readHistory(topic);
       if (entries.length === 0) return new Reply(200);
       // No ledger holds a schema here.
       const index = entries.map(({ version }) => ({ ledgerId: -1, entryId: 0, version }));
@@ -129,7 +117,7 @@ const routes: readonly SchemaRoute[] = [
     need: 'produce',
     summary: 'Add a schema, unless the topic has an equal one',
     handle: async (request, topic) => ({
-      version: { version: await (await registryOf(request, topic)).upload(schemaIn(request)) },
+      version: { version: await (await request.broker.schemasOf(topic)).upload(schemaIn(request)) },
     }),
   },
   {
@@ -138,7 +126,7 @@ const routes: readonly SchemaRoute[] = [
     need: 'lookup',
     summary: "Find a schema's version, or -1",
     handle: async (request, topic) => ({
-      version: (await (await registryOf(request, topic)).versionOf(schemaIn(request))) ?? -1,
+      version: (await (await request.broker.schemasOf(topic)).versionOf(schemaIn(request))) ?? -1,
     }),
   },
   {
@@ -147,7 +135,7 @@ const routes: readonly SchemaRoute[] = [
     need: 'admin',
     summary: 'Test whether a schema could be added',
     async handle(request, topic) {
-      const registry = await registryOf(request, topic);
+      const registry = await request.broker.schemasOf(topic);
       await registry.test(schemaIn(request)).catch(throwAsException);
       return jsonReply({ compatibility: true, schemaCompatibilityStrategy: registry.strategy }, 202);
     },
@@ -158,12 +146,7 @@ const routes: readonly SchemaRoute[] = [
     need: 'admin',
     summary: "Delete all versions of a topic's schema",
     async handle({ broker, query }, topic) {
-      const force = query.flag('force');
-      const version = await broker.catalog.transact(async (transaction) => {
-        await readNamespace(transaction, topic);
-        return removeSchemas(transaction, topic, force);
-      });
-      return { version };
+      return { version: await broker.deleteSchemas(topic, query.flag('force')) };
     },
   },
 ];

@@ -1,15 +1,13 @@
 import {
+  type FoundTopic,
   findOnePartition,
+  mergeStats,
+  partitionsOf,
   requirePartitioned,
   requirePersistent,
   requireStoredLog,
-} from '../../../broker/api/topic-kinds.js';
-import { backlogEstimate, internalStats } from '../../../broker/stats/internal-stats.js';
-import { mergeStats } from '../../../broker/stats/merge-stats.js';
-import type { StatsOptions } from '../../../broker/stats/topic-stats.js';
-import type { FoundTopic } from '../../../catalog/topics.js';
-import { partitionsOf } from '../../../catalog/topics.js';
-import { brokerIdOf } from '../../../cluster/member.js';
+  type StatsOptions,
+} from '../../../broker/api/index.js';
 import { partitionMetadataOf } from '../partition-metadata.js';
 import type { Query } from '../query.js';
 import { type Route, TOPIC_PATH } from '../route.js';
@@ -34,7 +32,7 @@ export const statsRoutes: readonly Route[] = [
     summary: 'Get the stats of a plain topic or one partition',
     handle: async ({ broker, query }, topic) => {
       findOnePartition(topic, 'use partitioned-stats');
-      const [stats] = await broker.topics.onEach(topic, 'stats', statsOptionsOf(query));
+      const [stats] = await broker.onEach(topic, 'stats', statsOptionsOf(query));
       return { ...stats, topicCreationTimeStamp: topic.record.createdAt };
     },
   },
@@ -47,7 +45,7 @@ export const statsRoutes: readonly Route[] = [
     handle: async ({ broker, query }, topic) => {
       requirePartitioned(topic);
       const perPartition = query.flag('perPartition', true);
-      const each = await broker.topics.onEach(topic, 'stats', statsOptionsOf(query));
+      const each = await broker.onEach(topic, 'stats', statsOptionsOf(query));
       const dated = (stats: object): object => ({ ...stats, topicCreationTimeStamp: topic.record.createdAt });
       return {
         ...dated(mergeStats(each)),
@@ -63,9 +61,7 @@ export const statsRoutes: readonly Route[] = [
     need: 'lookup',
     summary: 'Get the log and cursors of a plain topic or one partition',
     handle: ({ broker }, found) =>
-      broker.loaded.use(findOnePartition(found, 'use partitioned-internalStats'), (topic) =>
-        internalStats(topic, found.record.createdAt),
-      ),
+      broker.internalStats(findOnePartition(found, 'use partitioned-internalStats'), found.record.createdAt),
   },
   {
     method: 'GET',
@@ -75,7 +71,7 @@ export const statsRoutes: readonly Route[] = [
     summary: 'Get the log and cursors of each partition',
     handle: async ({ broker }, found) => {
       requirePartitioned(found);
-      const each = await broker.topics.onEach(found, 'internalStats', { createdAt: found.record.createdAt });
+      const each = await broker.onEach(found, 'internalStats', { createdAt: found.record.createdAt });
       return { metadata: partitionMetadataOf(found), partitions: byPartition(found, each) };
     },
   },
@@ -87,7 +83,7 @@ export const statsRoutes: readonly Route[] = [
     summary: "Get a topic's stored positions, without that counting as use",
     handle: async ({ broker }, found) => {
       requirePersistent(found, 'Internal info');
-      const each = await broker.topics.onEach(found, 'internalInfo', { createdAt: found.record.createdAt });
+      const each = await broker.onEach(found, 'internalInfo', { createdAt: found.record.createdAt });
       return found.kind === 'partitioned' ? { version: 0, partitions: byPartition(found, each) } : each[0];
     },
   },
@@ -97,9 +93,6 @@ export const statsRoutes: readonly Route[] = [
     scope: 'topic',
     need: 'consume',
     summary: "Get a topic's backlogs, without that counting as use",
-    handle: ({ broker }, found) =>
-      broker.loaded.visitQuietly(requireStoredLog(found, 'Estimate backlog'), (topic) =>
-        backlogEstimate(topic, brokerIdOf(broker)),
-      ),
+    handle: ({ broker }, found) => broker.estimateBacklog(requireStoredLog(found, 'Estimate backlog')),
   },
 ];

@@ -1,11 +1,6 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import {
-  createSubscription,
-  deleteSubscription,
-  listSubscriptions,
-  subscriptionResults,
-} from '../../../broker/api/subscriptions.js';
+import { subscriptionResults } from '../../../broker/api/index.js';
 import { long } from '../../../policy/scalars.js';
 import { positionWith, stringMap } from '../body-schemas.js';
 import { type Route, SUBSCRIPTION_PATH, TOPIC_PATH } from '../route.js';
@@ -26,7 +21,7 @@ export const subscriptionRoutes: readonly Route[] = [
     scope: 'topic',
     need: 'consume',
     summary: "List a topic's subscriptions",
-    handle: ({ broker }, topic) => listSubscriptions(broker, topic),
+    handle: ({ broker }, topic) => broker.listSubscriptions(topic),
   },
   {
     method: 'PUT',
@@ -44,7 +39,7 @@ export const subscriptionRoutes: readonly Route[] = [
       if (request.query.flag('replicated'))
         throw new GemingaError('not-supported', 'Replicated subscriptions are not supported');
       const startAt = request.body(startPosition);
-      return createSubscription(request.broker, topic.findOrAutoCreate, {
+      return request.broker.createSubscription(topic.findOrAutoCreate, {
         name: request.subscription,
         properties: startAt?.properties ?? {},
         startAt,
@@ -58,7 +53,7 @@ export const subscriptionRoutes: readonly Route[] = [
     need: 'subscription',
     summary: 'Delete a subscription, and with `force` drop its consumers',
     handle: ({ broker, subscription, query }, topic) =>
-      deleteSubscription(broker, topic, subscription, query.flag('force')),
+      broker.deleteSubscription(topic, subscription, query.flag('force')),
   },
   {
     method: 'GET',
@@ -67,7 +62,7 @@ export const subscriptionRoutes: readonly Route[] = [
     need: 'subscription',
     summary: "Get a subscription's properties",
     handle: async ({ broker, subscription }, topic) => {
-      const outcomes = await broker.topics.onEach(topic, 'describeSubscription', { subscription });
+      const outcomes = await broker.onEach(topic, 'describeSubscription', { subscription });
       return subscriptionResults(topic, subscription, outcomes)[0]?.properties;
     },
   },
@@ -83,7 +78,7 @@ export const subscriptionRoutes: readonly Route[] = [
       subscriptionResults(
         topic,
         subscription,
-        await broker.topics.onEach(topic, 'setProperties', { subscription, properties }),
+        await broker.onEach(topic, 'setProperties', { subscription, properties }),
       );
     },
   },

@@ -1,7 +1,5 @@
 import * as v from 'valibot';
-import { deleteTenant } from '../../../broker/api/tenancy-deletion.js';
-import { type TenantRecord, tenantsPrefix } from '../../../catalog/records.js';
-import { createTenant, updateTenant } from '../../../catalog/tenancy.js';
+import type { TenantRecord } from '../../../broker/api/index.js';
 import { fields, stringList } from '../body-schemas.js';
 import type { RestRequest } from '../rest-request.js';
 import type { Route } from '../route.js';
@@ -23,7 +21,7 @@ export const tenantRoutes: readonly Route[] = [
     path: '/admin/v2/tenants',
     scope: 'broker',
     summary: 'List the tenants',
-    handle: ({ broker }) => broker.catalog.listIds(tenantsPrefix),
+    handle: ({ broker }) => broker.listTenants(),
   },
   {
     method: 'GET',
@@ -37,10 +35,7 @@ export const tenantRoutes: readonly Route[] = [
     path: TENANT_PATH,
     scope: 'new-tenant',
     summary: 'Create a tenant',
-    handle: (request, name) => {
-      const { catalog, settings } = request.broker;
-      return createTenant(catalog, name, tenantRecordOf(request), settings.current.maxTenants);
-    },
+    handle: (request, name) => request.broker.addTenant(name, tenantRecordOf(request)),
   },
   {
     method: 'POST',
@@ -48,7 +43,7 @@ export const tenantRoutes: readonly Route[] = [
     scope: 'tenant',
     need: 'super-user',
     summary: "Replace a tenant's admin roles and clusters",
-    handle: (request, { name }) => updateTenant(request.broker.catalog, name, tenantRecordOf(request)),
+    handle: (request, { name }) => request.broker.updateTenant(name, tenantRecordOf(request)),
   },
   {
     method: 'DELETE',
@@ -56,6 +51,6 @@ export const tenantRoutes: readonly Route[] = [
     scope: 'tenant',
     need: 'super-user',
     summary: 'Delete a tenant, and with `force` its namespaces',
-    handle: ({ broker, query }, { name }) => deleteTenant(broker, name, query.flag('force')),
+    handle: ({ broker, query }, { name }) => broker.deleteTenant(name, query.flag('force')),
   },
 ];

@@ -1,6 +1,5 @@
 import { GemingaError } from '../../../base/errors.js';
-import { requirePartitioned, requirePersistent, requireStoredLog } from '../../../broker/api/topic-kinds.js';
-import { terminate } from '../../../broker/operations/messages.js';
+import { requirePartitioned, requirePersistent, requireStoredLog } from '../../../broker/api/index.js';
 import { unlessPersistent } from '../persistent-only.js';
 import { Reply } from '../reply.js';
 import { type Route, TOPIC_PATH } from '../route.js';
@@ -12,7 +11,7 @@ export const topicActionRoutes: readonly Route[] = [
     scope: 'topic',
     summary: 'Unload a topic, so that its clients reconnect. In a cluster it moves to another broker',
     handle: async ({ broker }, topic) => {
-      await broker.topics.onEach(topic, 'unload', { evenIfDormant: true });
+      await broker.onEach(topic, 'unload', { evenIfDormant: true });
     },
   },
   {
@@ -21,7 +20,7 @@ export const topicActionRoutes: readonly Route[] = [
     scope: 'topic',
     summary: 'Make a plain topic or one partition take no more messages',
     handle: ({ broker }, topic) =>
-      unlessPersistent(topic) ?? broker.loaded.use(requireStoredLog(topic, 'Termination'), terminate),
+      unlessPersistent(topic) ?? broker.terminate(requireStoredLog(topic, 'Termination')),
   },
   {
     method: 'POST',
@@ -36,7 +35,7 @@ export const topicActionRoutes: readonly Route[] = [
           'Termination of a non-partitioned topic is not allowed here. Use terminate, whose path does not end in /partitions',
         );
       }
-      return { ...(await broker.topics.onEach(topic, 'terminate', {})) };
+      return { ...(await broker.onEach(topic, 'terminate', {})) };
     },
   },
   {
@@ -47,7 +46,7 @@ export const topicActionRoutes: readonly Route[] = [
     statuses: { 'not-allowed': 412 },
     handle: async ({ broker }, topic) => {
       requirePersistent(topic, 'Truncate');
-      await broker.topics.onEach(topic, 'truncate', {});
+      await broker.onEach(topic, 'truncate', {});
     },
   },
   {
@@ -57,7 +56,7 @@ export const topicActionRoutes: readonly Route[] = [
     summary: 'Drop now what retention no longer keeps',
     handle: async ({ broker }, topic) => {
       requirePersistent(topic, 'Trim');
-      await broker.topics.onEach(topic, 'trim', {});
+      await broker.onEach(topic, 'trim', {});
       return new Reply(200);
     },
   },

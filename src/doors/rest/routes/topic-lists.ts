@@ -1,5 +1,4 @@
-import { Bundles } from '../../../catalog/bundles.js';
-import { listPartitionedTopics, listPartitions } from '../../../catalog/topic-lists.js';
+import { Bundles } from '../../../broker/api/index.js';
 import { NAMESPACE_PATH, type Route, TOPICS_PATH } from '../route.js';
 
 const DOMAIN_OF_MODE = {
@@ -16,7 +15,7 @@ export const topicListRoutes: readonly Route[] = [
     need: 'lookup',
     summary: 'List the plain topics and partitions of a namespace',
     handle: ({ broker, query }, { name }) =>
-      listPartitions(broker.catalog, {
+      broker.listPartitions({
         namespace: name,
         domain: DOMAIN_OF_MODE[query.choice('mode', ['PERSISTENT', 'NON_PERSISTENT', 'ALL'])],
         includeSystem: query.flag('includeSystemTopic'),
@@ -29,7 +28,7 @@ export const topicListRoutes: readonly Route[] = [
     need: 'lookup',
     summary: 'List the plain topics and partitions of one domain',
     handle: ({ broker, query, domain }, { name, record }) =>
-      listPartitions(broker.catalog, {
+      broker.listPartitions({
         isWanted: new Bundles(record).filter(query.text('bundle')),
         namespace: name,
         domain,
@@ -43,7 +42,7 @@ export const topicListRoutes: readonly Route[] = [
     need: 'lookup',
     summary: 'List the partitioned topics of one domain',
     handle: ({ broker, query, domain }, { name }) =>
-      listPartitionedTopics(broker.catalog, {
+      broker.listPartitionedTopics({
         namespace: name,
         domain,
         includeSystem: query.flag('includeSystemTopic'),
@@ -56,7 +55,7 @@ export const topicListRoutes: readonly Route[] = [
     need: 'lookup',
     summary: 'List the non-persistent topics of a bundle',
     handle: (request, { name, record }) =>
-      listPartitions(request.broker.catalog, {
+      request.broker.listPartitions({
         namespace: name,
         domain: 'non-persistent',
         includeSystem: false,

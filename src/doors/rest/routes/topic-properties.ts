@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 import { GemingaError } from '../../../base/errors.js';
-import { mergeTopicProperties, removeTopicProperty } from '../../../catalog/topic-properties.js';
 import { topicProperties } from '../body-schemas.js';
 import { unlessPersistent } from '../persistent-only.js';
 import { type Route, TOPIC_PATH } from '../route.js';
@@ -23,7 +22,7 @@ export const topicPropertyRoutes: readonly Route[] = [
     summary: "Add to a topic's properties",
     handle: (request, topic) =>
       unlessPersistent(topic) ??
-      mergeTopicProperties(request.broker.catalog, topic, request.body(v.optional(topicProperties, {}))),
+      request.broker.mergeTopicProperties(topic, request.body(v.optional(topicProperties, {}))),
   },
   {
     method: 'DELETE',
@@ -33,7 +32,7 @@ export const topicPropertyRoutes: readonly Route[] = [
     handle: ({ broker, query }, topic) => {
       const key = query.text('key');
       if (key === undefined) throw new GemingaError('bad-request', 'The query parameter key is missing');
-      return unlessPersistent(topic) ?? removeTopicProperty(broker.catalog, topic, key);
+      return unlessPersistent(topic) ?? broker.removeTopicProperty(topic, key);
     },
   },
 ];

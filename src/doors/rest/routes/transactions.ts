@@ -1,16 +1,12 @@
 import { isNamedSuperUser } from '../../../admission/access-control.js';
 import {
-  coordinatorStats,
-  transactionIdText,
-  transactionStats,
-} from '../../../broker/api/transaction-stats.js';
-import { checkOwner, visiblePartOf } from '../../../broker/api/transactions.js';
-import {
   COORDINATOR_ID,
   checkCoordinatorId,
+  coordinatorStats,
+  type Stats,
+  transactionIdText,
   transactionOf,
-} from '../../../broker/partition/transaction-id.js';
-import type { Stats } from '../../../broker/stats/figures.js';
+} from '../../../broker/api/index.js';
 import type { RestRequest } from '../rest-request.js';
 import type { Route } from '../route.js';
 
@@ -36,7 +32,7 @@ export const transactionRoutes: readonly Route[] = [
     summary: 'Get the state of the transaction coordinator',
     statuses,
     handle: async (request) => {
-      const stats = coordinatorStats(await request.broker.transactions.coordinator());
+      const stats = coordinatorStats(await request.broker.coordinator());
       checkCoordinatorQuery(request);
       return { [COORDINATOR_ID]: stats };
     },
@@ -50,8 +46,8 @@ export const transactionRoutes: readonly Route[] = [
     statuses,
     handle: async (request) => {
       const { broker, caller } = request;
-      const record = (await broker.transactions.coordinator()).get(idOf(request));
-      return transactionStats(broker, await visiblePartOf(broker, caller, record));
+      const record = (await broker.coordinator()).get(idOf(request));
+      return broker.transactionStats(await broker.visiblePartOf(caller, record));
     },
   },
   {
@@ -61,13 +57,13 @@ export const transactionRoutes: readonly Route[] = [
     summary: `List the transactions open for over so many milliseconds, at most the ${MAX_LISTED_TRANSACTIONS} oldest`,
     statuses,
     handle: async (request) => {
-      const coordinator = await request.broker.transactions.coordinator();
+      const coordinator = await request.broker.coordinator();
       const openedBy = Date.now() - request.wholeNumber('timeout');
       checkCoordinatorQuery(request);
       const slow: Record<string, Stats> = {};
       for (const record of coordinator.all().slice(0, MAX_LISTED_TRANSACTIONS))
         if (record.openedAt <= openedBy)
-          slow[transactionIdText(record)] = await transactionStats(request.broker, record);
+          slow[transactionIdText(record)] = await request.broker.transactionStats(record);
       return slow;
     },
   },
@@ -79,11 +75,10 @@ export const transactionRoutes: readonly Route[] = [
     statuses,
     handle: async (request) => {
       const { broker, caller } = request;
-      const coordinator = await broker.transactions.coordinator();
+      const coordinator = await broker.coordinator();
       const id = idOf(request);
       // An operator must be able to abort a stuck transaction, with authorization off too.
-      if (!isNamedSuperUser(broker.settings.current, caller.role))
-        checkOwner(broker, caller, coordinator, id);
+      if (!isNamedSuperUser(broker.settings.current, caller.role)) broker.checkOwner(caller, coordinator, id);
       await coordinator.end(id, false);
     },
   },

@@ -1,7 +1,7 @@
 import { GemingaError } from '../../../base/errors.js';
 import { OWN_BYTES } from '../../../base/socket-budget.js';
+import type { Member } from '../../../broker/api/index.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
-import type { Member } from '../../../cluster/member.js';
 import type { ConsumerListener } from '../attachments.js';
 import { ownerError } from './owner-errors.js';
 

@@ -1,9 +1,6 @@
 import type { Caller } from '../../../admission/name-monitor.js';
-import type { Broker } from '../../../broker/broker.js';
-import type { PartitionRef } from '../../../catalog/topics.js';
+import type { BrokerApi, Cluster, Member, PartitionRef } from '../../../broker/api/index.js';
 import { topicPath } from '../../../client/admin-paths.js';
-import type { Cluster } from '../../../cluster/cluster.js';
-import type { Member } from '../../../cluster/member.js';
 import { OwnerAwayError } from '../attachments.js';
 
 /** What a consumer needs to know of its partition, and the binary protocol cannot ask. */
@@ -16,7 +13,7 @@ export interface OwnerQueries {
 }
 
 export function ownerQueries(
-  { tasks }: Broker,
+  broker: BrokerApi,
   { peers }: Cluster,
   owner: Member,
   caller: Caller,
@@ -24,11 +21,11 @@ export function ownerQueries(
 ): OwnerQueries {
   return {
     async countConsumers(subscription: string): Promise<number> {
-      const [count = 0] = await tasks.onPartitions([partition], 'countClients', { subscription });
+      const [count = 0] = await broker.onPartitions([partition], 'countClients', { subscription });
       return count;
     },
     async endsAt(subscription: string, offset: number): Promise<boolean> {
-      const [answer] = await tasks.onPartitions([partition], 'endsAt', { subscription, offset });
+      const [answer] = await broker.onPartitions([partition], 'endsAt', { subscription, offset });
       return answer?.result ?? false;
     },
     async batchSizeAt(offset: number): Promise<number | undefined> {

@@ -1,11 +1,9 @@
 import { once } from 'node:events';
 import type { Caller } from '../../../admission/name-monitor.js';
 import { VERSION } from '../../../base/version.js';
-import type { Broker } from '../../../broker/broker.js';
+import type { BrokerApi, Cluster, Member } from '../../../broker/api/index.js';
 import { Connection } from '../../../client/connection.js';
 import { type BrokerAddress, parseServiceUrl } from '../../../client/service-url.js';
-import type { Cluster } from '../../../cluster/cluster.js';
-import type { Member } from '../../../cluster/member.js';
 import { TICKET_METHOD } from '../../relay-protocol.js';
 import type { PartitionHost } from '../attachments.js';
 import { OwnerLine } from './owner-line.js';
@@ -20,13 +18,13 @@ const CLOSE_GRACE_MS = 1000;
 
 /** Attaches sessions to the partitions of other brokers, by the binary protocol and with their clients' rights. */
 export class Relay {
-  readonly #broker: Broker;
+  readonly #broker: BrokerApi;
   readonly #cluster: Cluster;
   readonly #lines = new Set<OwnerLine>();
   /** By session, which its caller stands for, and then by owner and direction. */
   readonly #linesOf = new WeakMap<Caller, Map<string, OwnerLine>>();
 
-  constructor(broker: Broker, cluster: Cluster) {
+  constructor(broker: BrokerApi, cluster: Cluster) {
     this.#broker = broker;
     this.#cluster = cluster;
     // A frozen owner would keep its sockets open long after its topics have moved.

@@ -1,11 +1,13 @@
 import { GemingaError } from '../../../base/errors.js';
-import type { Position } from '../../../broker/partition/entry-log.js';
-import { ackSetOf } from '../../../broker/partition/subscription.js';
-import type { SubscribeRequest } from '../../../broker/partition/subscriptions.js';
+import {
+  ackSetOf,
+  Cursor,
+  MAX_BATCH_MESSAGES,
+  type Position,
+  type SubscribeRequest,
+} from '../../../broker/api/index.js';
 import { failedWith } from '../../../client/client-error.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
-import { Cursor } from '../../../engine/cursor.js';
-import { MAX_BATCH_MESSAGES } from '../../../engine/entry.js';
 import type { TopicName } from '../../../naming/index.js';
 import type { BrokerCommand, BrokerCommands, Frame } from '../../../protocol/command-table.js';
 import { decodePayload } from '../../../protocol/message-payload.js';

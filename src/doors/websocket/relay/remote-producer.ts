@@ -1,9 +1,12 @@
 import { GemingaError } from '../../../base/errors.js';
-import type { Broker } from '../../../broker/broker.js';
-import type { ProducerLink, ProducerOptions, Send } from '../../../broker/partition/producer.js';
-import { namespaceKey, topicKey } from '../../../catalog/records.js';
-import { readRules } from '../../../catalog/rules.js';
-import { findTopic } from '../../../catalog/topics.js';
+import {
+  type BrokerApi,
+  namespaceKey,
+  type ProducerLink,
+  type ProducerOptions,
+  type Send,
+  topicKey,
+} from '../../../broker/api/index.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
 import { baseTopicOf, type TopicName } from '../../../naming/index.js';
 import type { Int64 } from '../../../protocol/codec.js';
@@ -27,7 +30,7 @@ export class RemoteProducer implements AttachedProducer, Endpoint {
   #unwatch: (() => void) | undefined;
 
   static async open(
-    broker: Broker,
+    broker: BrokerApi,
     line: OwnerLine,
     name: TopicName,
     options: ProducerOptions,
@@ -98,14 +101,13 @@ export class RemoteProducer implements AttachedProducer, Endpoint {
   }
 
   /** Batches are packed on this broker, and must fit the topic's policy. */
-  #followSizeLimit({ catalog, settings }: Broker, name: TopicName): Promise<void> {
+  #followSizeLimit(broker: BrokerApi, name: TopicName): Promise<void> {
     const read = async (): Promise<void> => {
-      const found = await findTopic(catalog, name);
-      this.maxMessageSize = (await readRules(catalog, settings.current, name, found?.record)).maxMessageSize;
+      this.maxMessageSize = (await broker.rulesOf(name)).maxMessageSize;
     };
     const keys: string[] = [namespaceKey(name), topicKey(name)];
     if (name.partitionIndex !== undefined) keys.push(topicKey(baseTopicOf(name)));
-    this.#unwatch = catalog.watch((changed) => {
+    this.#unwatch = broker.watchCatalog((changed) => {
       // The owner enforces the limit, so a reading that fails can only leave batches the wrong size.
       if (keys.some((key) => changed.includes(key))) read().catch(() => {});
     });

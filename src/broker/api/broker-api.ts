@@ -1,0 +1,257 @@
+import type { ByteBudget } from '../../base/byte-budget.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import { deleteOverride, readOverrides, setOverride } from '../../catalog/dynamic-settings.js';
+import { changeSubscriptionRoles, setNamespaceGrant, setTopicGrants } from '../../catalog/grants.js';
+import { changeTopicPolicies, readNamespace } from '../../catalog/policies.js';
+import { readHistory, readSchema } from '../../catalog/schemas/history.js';
+import { updateTenant } from '../../catalog/tenancy.js';
+import {
+  createCluster,
+  deleteCluster,
+  readCluster,
+  setPeerClusters,
+  updateCluster,
+} from '../../catalog/tenancy-clusters.js';
+import {
+  deleteFailureDomain,
+  setFailureDomain,
+  setIsolationPolicy,
+} from '../../catalog/tenancy-placement.js';
+import { listPartitionedTopics, listPartitions } from '../../catalog/topic-lists.js';
+import { mergeTopicProperties, removeTopicProperty } from '../../catalog/topic-properties.js';
+import type { PartitionRef } from '../../catalog/topics.js';
+import { type BrokerAddress, type BrokerUrls, brokerIdOf } from '../../cluster/member.js';
+import type { Broker } from '../broker.js';
+import { browseMessages } from '../operations/browse-messages.js';
+import { expireThrough, resetTo, skipEntries } from '../operations/cursor-moves.js';
+import {
+  entryById,
+  examineEntry,
+  lastMessageId,
+  messageIdAtIndex,
+  messageIdAtTime,
+  peekEntry,
+  terminate,
+} from '../operations/messages.js';
+import type { Tasks } from '../operations/tasks.js';
+import type { TopicOperations } from '../operations/topic-operations.js';
+import type { Position } from '../partition/entry-log.js';
+import type { PartitionSubscription } from '../partition/subscription.js';
+import type { Placement } from '../placement/placement.js';
+import { analyzeBacklog } from '../stats/backlog-walk.js';
+import type { Stats } from '../stats/figures.js';
+import { backlogEstimate, internalStats } from '../stats/internal-stats.js';
+import type { LoadedPartition } from '../topics/loaded-partitions.js';
+import type { Coordinator } from '../transactions/coordinator.js';
+import { produce, subscribe } from './attach.js';
+import { loadedTopicsJson } from './broker-stats.js';
+import { checkServing, checkStorage } from './health.js';
+import { enforceQuotas, loadedByBundle } from './loaded-walk.js';
+import { partitionsIn, unsubscribeAll } from './namespace-operations.js';
+import { brokerIds, describeBrokers, overallActivity, recentV1Refusals, searchTopics } from './overview.js';
+import { otherOwnerOf } from './owners.js';
+import * as records from './records.js';
+import { scrape } from './scrape.js';
+import { auditNames } from './strict-names.js';
+import {
+  createSubscription,
+  deleteSubscription,
+  expireByAge,
+  listSubscriptions,
+  useSubscription,
+} from './subscriptions.js';
+import { deleteNamespace, deleteTenant } from './tenancy-deletion.js';
+import { listMatchingTopics } from './topic-patterns.js';
+import { watchTopics } from './topic-watchers.js';
+import { transactionStats } from './transaction-stats.js';
+import { admitParticipant, admitToCoordinator, checkOwner, visiblePartOf } from './transactions.js';
+
+// Each table holds operations that begin with the same arguments. The API supplies those, so a door never holds them.
+
+const ON_BROKER = {
+  ...records,
+  produce,
+  subscribe,
+  loadedTopicsJson,
+  checkServing,
+  checkStorage,
+  enforceQuotas,
+  loadedByBundle,
+  partitionsIn,
+  unsubscribeAll,
+  brokerIds,
+  describeBrokers,
+  overallActivity,
+  recentV1Refusals,
+  searchTopics,
+  otherOwnerOf,
+  scrape,
+  auditNames,
+  createSubscription,
+  deleteSubscription,
+  expireByAge,
+  listSubscriptions,
+  deleteNamespace,
+  deleteTenant,
+  listMatchingTopics,
+  watchTopics,
+  transactionStats,
+  admitParticipant,
+  admitToCoordinator,
+  checkOwner,
+  visiblePartOf,
+};
+
+const ON_CATALOG = {
+  deleteOverride,
+  readOverrides,
+  setOverride,
+  changeSubscriptionRoles,
+  setNamespaceGrant,
+  setTopicGrants,
+  changeTopicPolicies,
+  readNamespace,
+  readHistory,
+  readSchema,
+  updateTenant,
+  createCluster,
+  deleteCluster,
+  readCluster,
+  setPeerClusters,
+  updateCluster,
+  deleteFailureDomain,
+  setFailureDomain,
+  setIsolationPolicy,
+  listPartitionedTopics,
+  listPartitions,
+  mergeTopicProperties,
+  removeTopicProperty,
+};
+
+const ON_PARTITION = {
+  browseMessages,
+  entryById,
+  examineEntry,
+  internalStats,
+  lastMessageId,
+  messageIdAtIndex,
+  messageIdAtTime,
+  peekEntry,
+  terminate,
+  backlogSizeFrom: (partition: LoadedPartition, from: Position) =>
+    partition.bytesFrom(partition.log.offsetOf(from)),
+  compactionStatus: async ({ compaction }: LoadedPartition) => compaction.status,
+};
+
+const ON_SUBSCRIPTION = {
+  expireThrough,
+  resetTo,
+  skipEntries,
+  analyzeBacklog: ({ log }: LoadedPartition, { engine }: PartitionSubscription, from: Position | undefined) =>
+    analyzeBacklog(log, engine.cursor, from ? log.offsetOf(from) : log.start),
+};
+
+/** The table's operations, with `Given` in the place of their first arguments. */
+type Supplied<Table, First extends unknown[], Given extends unknown[] = []> = {
+  readonly [Name in keyof Table]: Table[Name] extends (...all: [...First, ...infer Rest]) => infer Result
+    ? (...rest: [...Given, ...Rest]) => Result
+    : never;
+};
+
+type Operation = (...all: unknown[]) => Promise<unknown>;
+
+function supply<Table>(table: object, wrap: (operation: Operation) => (...rest: never[]) => unknown): Table {
+  return Object.fromEntries(
+    Object.entries(table).map(([name, operation]) => [name, wrap(operation)]),
+  ) as Table;
+}
+
+type OnBroker = Supplied<typeof ON_BROKER, [Broker]>;
+type OnCatalog = Supplied<typeof ON_CATALOG, [Catalog]>;
+type OnPartition = Supplied<typeof ON_PARTITION, [LoadedPartition], [partition: PartitionRef]>;
+type OnSubscription = Supplied<
+  typeof ON_SUBSCRIPTION,
+  [LoadedPartition, PartitionSubscription],
+  [partition: PartitionRef, subscription: string]
+>;
+type Services =
+  | 'logger'
+  | 'settings'
+  | 'admission'
+  | 'sockets'
+  | 'connectionsByHost'
+  | 'address'
+  | 'urls'
+  | 'isClosing'
+  | 'generateProducerName';
+
+/** All that a door may ask of its broker. An operation on another broker's partition is a `NotOwnerError`. */
+export interface BrokerApi
+  extends Readonly<Pick<Broker, Services>>,
+    OnBroker,
+    OnCatalog,
+    OnPartition,
+    OnSubscription,
+    Pick<TopicOperations, 'onEach'>,
+    Pick<Tasks, 'onPartitions' | 'onBroker'> {
+  readonly placement: Pick<
+    Placement,
+    'isShared' | 'isServing' | 'members' | 'leaseMs' | 'cluster' | 'requireServing'
+  >;
+  /** A door stops reading from producers while it is exhausted. */
+  readonly publishBudget: ByteBudget;
+  readonly deleteTopic: TopicOperations['delete'];
+  readonly growTopic: TopicOperations['grow'];
+  readonly servePeer: Tasks['serve'];
+  readonly watchCatalog: Catalog['watch'];
+  coordinator(): Promise<Coordinator>;
+  estimateBacklog(partition: PartitionRef): Promise<Stats>;
+}
+
+export function apiOf(broker: Broker): BrokerApi {
+  const { catalog, loaded, topics, tasks, transactions } = broker;
+  const { logger, settings, admission, sockets, connectionsByHost, placement } = broker;
+  return {
+    ...supply<OnBroker>(ON_BROKER, (operation) => operation.bind(undefined, broker)),
+    ...supply<OnCatalog>(ON_CATALOG, (operation) => operation.bind(undefined, catalog)),
+    ...supply<OnPartition>(
+      ON_PARTITION,
+      (operation) =>
+        (ref: PartitionRef, ...rest: unknown[]) =>
+          loaded.use(ref, (partition) => operation(partition, ...rest)),
+    ),
+    ...supply<OnSubscription>(
+      ON_SUBSCRIPTION,
+      (operation) =>
+        (ref: PartitionRef, name: string, ...rest: unknown[]) =>
+          useSubscription(broker, ref, name, (...found) => operation(...found, ...rest)),
+    ),
+    logger,
+    settings,
+    admission,
+    sockets,
+    connectionsByHost,
+    placement,
+    publishBudget: loaded.publishBudget,
+    generateProducerName: () => broker.generateProducerName(),
+    onEach: topics.onEach.bind(topics),
+    deleteTopic: topics.delete.bind(topics),
+    growTopic: topics.grow.bind(topics),
+    onPartitions: tasks.onPartitions.bind(tasks),
+    onBroker: tasks.onBroker.bind(tasks),
+    servePeer: tasks.serve.bind(tasks),
+    watchCatalog: catalog.watch.bind(catalog),
+    coordinator: () => transactions.coordinator(),
+    estimateBacklog: (ref) =>
+      loaded.visitQuietly(ref, (partition) => backlogEstimate(partition, brokerIdOf(broker))),
+    get urls(): BrokerUrls {
+      return broker.urls;
+    },
+    get address(): BrokerAddress {
+      return broker.address;
+    },
+    get isClosing(): boolean {
+      return broker.isClosing;
+    },
+  };
+}

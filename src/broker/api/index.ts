@@ -1,0 +1,60 @@
+// The doors' one import: the API, the types that cross it, and helpers that touch no state of the broker.
+
+export { BUNDLE_FORM, Bundles } from '../../catalog/bundles.js';
+export type { TopicGrant } from '../../catalog/grants.js';
+export type { PolicyChange } from '../../catalog/policies.js';
+export {
+  type ClusterRecord,
+  namespaceKey,
+  type TenantRecord,
+  topicKey,
+  topicsPrefix,
+} from '../../catalog/records.js';
+export { type StoredSchema, schemaNameOf } from '../../catalog/schemas/history.js';
+export { keyValueFromText, keyValueToText } from '../../catalog/schemas/key-value.js';
+export {
+  invalidSchema,
+  SCHEMA_TYPES,
+  type Schema,
+  schemaTypeNamed,
+  throwAsException,
+} from '../../catalog/schemas/schema.js';
+export type { IsolationPolicy } from '../../catalog/tenancy-placement.js';
+export { type FoundTopic, type PartitionRef, partitionsOf } from '../../catalog/topics.js';
+export type { Cluster } from '../../cluster/cluster.js';
+export { type BrokerAddress, type BrokerUrls, brokerIdOf, type Member } from '../../cluster/member.js';
+export { NotOwnerError } from '../../cluster/not-owner.js';
+export { PEER_PATH, TICKET_HEADER } from '../../cluster/peer-protocol.js';
+export type { Ticket } from '../../cluster/tickets.js';
+export { type AckSet, countWaiting } from '../../engine/ack-set.js';
+export type { ClientInfo, ConsumerLink } from '../../engine/consumer.js';
+export { Cursor } from '../../engine/cursor.js';
+export { type Entry, EntryFlag, MAX_BATCH_MESSAGES } from '../../engine/entry.js';
+export { Throttle } from '../../engine/throttle.js';
+export type { StoredEntry } from '../operations/messages.js';
+export { singlePartitionOf } from '../operations/topic-operations.js';
+export type { ConsumerSession } from '../partition/consumer-session.js';
+export type { Position } from '../partition/entry-log.js';
+export type { Producer, ProducerLink, ProducerOptions, Send } from '../partition/producer.js';
+export { ackSetOf } from '../partition/subscription.js';
+export { MAX_SUBSCRIPTION_NAME_LENGTH, type SubscribeRequest } from '../partition/subscriptions.js';
+export { COORDINATOR_ID, checkCoordinatorId, transactionOf } from '../partition/transaction-id.js';
+export type { TopicPageRequest } from '../stats/activity.js';
+export type { Stats } from '../stats/figures.js';
+export { mergeStats } from '../stats/merge-stats.js';
+export type { StatsOptions } from '../stats/topic-stats.js';
+export type { Coordinator } from '../transactions/coordinator.js';
+export type { Participant } from '../transactions/coordinator-store.js';
+export type { BrokerApi } from './broker-api.js';
+export { checkBrokerPatterns, isolationOfBroker } from './isolation.js';
+export type { NameAudit } from './strict-names.js';
+export { subscriptionResults } from './subscriptions.js';
+export {
+  findOnePartition,
+  requireOnePartition,
+  requirePartitioned,
+  requirePersistent,
+  requireStoredLog,
+} from './topic-kinds.js';
+export { listedBytes, requireListFits, topicListHash } from './topic-patterns.js';
+export { coordinatorStats, transactionIdText } from './transaction-stats.js';

@@ -1,0 +1,100 @@
+import {
+  changeNamespacePolicies,
+  checkLength,
+  type PolicyChange,
+  readNamespace,
+  readTenantOf,
+} from '../../catalog/policies.js';
+import { clustersPrefix, namespacesPrefix, type TenantRecord, tenantsPrefix } from '../../catalog/records.js';
+import { readRules } from '../../catalog/rules.js';
+import { removeSchemas } from '../../catalog/schemas/history.js';
+import { SchemaRegistry } from '../../catalog/schemas/registry.js';
+import { createNamespace, createTenant } from '../../catalog/tenancy.js';
+import {
+  failureDomainsPrefix,
+  type IsolationPolicy,
+  isolationPoliciesPrefix,
+  readByName,
+} from '../../catalog/tenancy-placement.js';
+import { findTopic } from '../../catalog/topics.js';
+import type { NamespaceName, TopicName } from '../../naming/index.js';
+import { policiesFromDocument } from '../../policy/policies-document.js';
+import type { TopicRules } from '../../policy/topic-rules.js';
+import type { Broker } from '../broker.js';
+
+export function listClusters({ catalog }: Broker): Promise<string[]> {
+  return catalog.listIds(clustersPrefix);
+}
+
+export function failureDomainsOf({ catalog }: Broker, cluster: string): Promise<Map<string, unknown>> {
+  return readByName(catalog, failureDomainsPrefix(cluster));
+}
+
+export function isolationPoliciesOf(
+  { catalog }: Broker,
+  cluster: string,
+): Promise<Map<string, IsolationPolicy>> {
+  return readByName(catalog, isolationPoliciesPrefix(cluster));
+}
+
+export function listTenants({ catalog }: Broker): Promise<string[]> {
+  return catalog.listIds(tenantsPrefix);
+}
+
+export function addTenant({ catalog, settings }: Broker, name: string, record: TenantRecord): Promise<void> {
+  return createTenant(catalog, name, record, settings.current.maxTenants);
+}
+
+export async function listNamespaces({ catalog }: Broker, tenant: string): Promise<string[]> {
+  return (await catalog.listIds(namespacesPrefix(tenant))).map((namespace) => `${tenant}/${namespace}`);
+}
+
+export async function listAntiAffinityGroup(
+  { catalog }: Broker,
+  tenant: string,
+  group: string,
+): Promise<string[]> {
+  const names: string[] = [];
+  for await (const { id, record } of catalog.list(namespacesPrefix(tenant)))
+    if (record.policies.antiAffinityGroup === group) names.push(`${tenant}/${id}`);
+  return names;
+}
+
+export async function addNamespace(
+  { catalog, settings: { current: settings } }: Broker,
+  name: NamespaceName,
+  document: Record<string, unknown>,
+): Promise<void> {
+  const policies = policiesFromDocument(document, { settings, tenant: await readTenantOf(catalog, name) });
+  checkLength(policies);
+  await createNamespace(catalog, name, { policies }, settings.maxNamespacesPerTenant);
+}
+
+export async function changeNamespace(
+  { catalog }: Broker,
+  name: NamespaceName,
+  change: PolicyChange,
+): Promise<void> {
+  await catalog.transact((transaction) => changeNamespacePolicies(transaction, name, change));
+}
+
+/** A topic that does not exist has the rules that it would be created with. */
+export async function rulesOf({ catalog, settings }: Broker, topic: TopicName): Promise<TopicRules> {
+  return readRules(catalog, settings.current, topic, (await findTopic(catalog, topic))?.record);
+}
+
+export async function schemasOf(broker: Broker, topic: TopicName): Promise<SchemaRegistry> {
+  const rules = await rulesOf(broker, topic);
+  return new SchemaRegistry(broker.catalog, broker.settings.current, topic, rules);
+}
+
+export function deleteSchemas(
+  { catalog }: Broker,
+  topic: TopicName,
+  force: boolean,
+): ReturnType<typeof removeSchemas> {
+  return catalog.transact(async (transaction) => {
+    await readNamespace(transaction, topic);
+    return removeSchemas(transaction, topic, force);
+  });
+}
