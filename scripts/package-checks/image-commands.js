@@ -59,6 +59,20 @@ async function editsFiles(newContainer) {
   assert.equal(output, `Set in ${conf}: both, long, off, added\n`);
 }
 
+async function keepsEncodings(newContainer) {
+  const container = await newContainer();
+  for (const encode of [
+    (text) => Buffer.from(text, 'latin1'),
+    (text) => Buffer.from(`\ufeff${text}`),
+    (text) => Buffer.from(`\ufeff${text}`, 'utf16le'),
+    (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
+  ]) {
+    const conf = writeConf(container, encode('first=old\n# café\n'));
+    container.exec(`first=new bin/apply-config-from-env.py --prefix X_ ${conf}`);
+    assert.deepEqual(readFileSync(conf), encode('first=new\n# café\n'));
+  }
+}
+
 async function holdsNativePackages(newContainer) {
   const { exec } = await newContainer();
   const names = Object.keys(readJson('package.json').dependencies);
@@ -104,6 +118,7 @@ export async function checkImageCommands(newContainer) {
     keepsDataAcrossSigterm,
     takesFlags,
     editsFiles,
+    keepsEncodings,
     holdsNativePackages,
     passesBrokerOn,
     refusesClearly,

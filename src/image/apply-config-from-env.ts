@@ -1,6 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../base/errors.js';
+import { decodeLoosely, encodeText, encodingOf, hasLostBytes } from '../base/text-encoding.js';
 
 const USAGE = 'Usage: apply-config-from-env.py [--prefix PULSAR_PREFIX_] FILE...';
 const OPTIONS = { prefix: { type: 'string', default: 'PULSAR_PREFIX_' } } as const;
@@ -36,10 +37,17 @@ function escaped(text: string): string {
 
 function apply(file: string, prefix: string): void {
   if (statSync(file).size > MAX_FILE_BYTES) throw new Error('it is larger than 1 MiB');
-  // Latin-1 leaves every other byte as it is.
-  const text = readFileSync(file, 'latin1');
-  if (text.includes('\0')) throw new Error('it is not text in UTF-8 or Latin-1');
-  const entries: string[] = text.match(ENTRY) ?? [];
+  const bytes = readFileSync(file);
+  const encoding = encodingOf(bytes);
+  const isWide = encoding !== 'utf-8';
+  // Latin-1 leaves every other byte as it is, even in a comment that is not valid UTF-8.
+  const text = isWide ? decodeLoosely(bytes) : bytes.toString('latin1');
+  if (text.includes('\0') || (isWide && hasLostBytes(text, bytes))) {
+    throw new Error('it is not text in UTF-8 or UTF-16');
+  }
+  // A byte-order mark would hide the first line's key.
+  const mark = /^(\ufeff|\xef\xbb\xbf)/.exec(text)?.[0] ?? '';
+  const entries: string[] = text.slice(mark.length).match(ENTRY) ?? [];
   const positions = positionsOfKeys(entries);
   const wanted = wantedValues(prefix, positions);
   if (wanted.size === 0) return;
@@ -49,8 +57,9 @@ function apply(file: string, prefix: string): void {
     if (position === undefined) entries.push(`\n${line}`);
     else entries[position] = line;
   }
+  const edited = mark + entries.join('');
   // The file is written in place, since a mounted file cannot be replaced.
-  writeFileSync(file, entries.join(''), 'latin1');
+  writeFileSync(file, isWide ? encodeText(edited, encoding) : Buffer.from(edited, 'latin1'));
   // Values stay out of the log, because some are keys and tokens.
   console.log(`Set in ${file}: ${[...wanted.keys()].join(', ')}`);
 }
