@@ -13,10 +13,37 @@ import {
   allTopicsPrefix,
   type SubscriptionSeed,
   type TopicRecord,
+  topicCountKey,
   topicKey,
   topicsPrefix,
 } from './records.js';
-import { countAddedTopics, countRemovedTopics } from './topic-count.js';
+import { StoredCount } from './stored-count.js';
+
+function topicCount(beside: TopicName): StoredCount<TopicRecord> {
+  return new StoredCount(topicCountKey(beside), topicsPrefix(beside), ({ logIds }) => logIds.length);
+}
+
+/** Holds a namespace to its limit, where 0 is none. */
+async function countAddedTopics(
+  transaction: CatalogTransaction,
+  name: TopicName,
+  added: number,
+  limit: number,
+): Promise<void> {
+  if (await topicCount(name).tryToAdd(transaction, added, limit)) return;
+  throw new GemingaError(
+    'limit-reached',
+    `Exceed maximum number of topics in namespace. ${name.namespaceName} takes ${limit}`,
+  );
+}
+
+function countRemovedTopics(
+  transaction: CatalogTransaction,
+  name: TopicName,
+  removed: number,
+): Promise<void> {
+  return topicCount(name).remove(transaction, removed);
+}
 
 const READS_AT_ONCE = 256;
 

@@ -9,7 +9,7 @@ import type { FailoverSpread } from './failover-election.js';
 import { KeySharedDispatcher } from './key-shared-dispatcher.js';
 import { keysBetween } from './keys-between.js';
 import { PendingAcks } from './pending-acks.js';
-import { SharedDispatcher } from './shared-dispatcher.js';
+import { RoundRobinDispatcher } from './round-robin-dispatcher.js';
 import { SharingDispatcher } from './sharing-dispatcher.js';
 import { SingleActiveDispatcher } from './single-active-dispatcher.js';
 import { Traffic } from './traffic.js';
@@ -203,7 +203,7 @@ export class Subscription implements DispatchContext {
   }
 
   #createDispatcher(first: ConsumerOptions): Dispatcher {
-    if (first.type === 'Shared') return new SharedDispatcher(this);
+    if (first.type === 'Shared') return new RoundRobinDispatcher(this);
     if (first.type === 'Key_Shared') return new KeySharedDispatcher(this, first);
     return new SingleActiveDispatcher(this, this.#host.failoverSpread);
   }

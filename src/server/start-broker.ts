@@ -10,12 +10,26 @@ import { localPlacement } from '../broker/placement/placement.js';
 import { createBinaryServer } from '../doors/binary/binary-server.js';
 import { type CreateHttpServer, createRestServer } from '../doors/rest/rest-server.js';
 import { attachWebSocketDoor } from '../doors/websocket/attach-door.js';
+import { checkCombinations } from '../settings/combinations.js';
 import type { Settings } from '../settings/definitions.js';
+import { logUnusedSettings, resolveSettings } from '../settings/resolve-settings.js';
 import type { Storage } from '../storage/contract.js';
 import type { SharedStorage } from '../storage/shared-contract.js';
 import { Listener, urlOf } from './listener.js';
-import { settingsFromOptions } from './option-settings.js';
 import { withAnonymousRoles } from './role-anonymizer.js';
+
+const FREE_PORTS = { brokerServicePort: 0, webServicePort: 0 };
+
+function settingsFromOptions(given: Readonly<Record<string, unknown>>, logger: Logger): Settings {
+  const resolved = resolveSettings(
+    [...Object.entries(FREE_PORTS), ...Object.entries(given)]
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]) => ({ name, value: String(value), source: 'the settings option' })),
+  );
+  checkCombinations(resolved.settings);
+  logUnusedSettings(logger, resolved);
+  return resolved.settings;
+}
 
 const SCHEMES = {
   brokerServicePort: 'pulsar',

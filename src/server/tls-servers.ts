@@ -1,18 +1,50 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { createServer as createHttpsServer } from 'node:https';
 import {
+  createSecureContext,
   createServer,
   type SecureContextOptions,
   type Server,
   type TLSSocket,
   type TlsOptions,
 } from 'node:tls';
-import { messageOf } from '../base/errors.js';
+import { GemingaError, messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import { protocolOptions } from '../base/tls-protocols.js';
+import { trustOptions } from '../base/trust-anchors.js';
 import type { CreateSocketServer } from '../doors/binary/binary-server.js';
 import type { CreateHttpServer } from '../doors/rest/rest-server.js';
+import { readSmallFile } from '../settings/config-file.js';
 import type { Settings } from '../settings/definitions.js';
-import { readCertificates } from './tls-options.js';
+
+function invalid(message: string): GemingaError {
+  return new GemingaError('invalid-setting', message);
+}
+
+async function readCertificates(settings: Settings): Promise<SecureContextOptions> {
+  const read = (
+    name: 'tlsCertificateFilePath' | 'tlsKeyFilePath' | 'tlsTrustCertsFilePath',
+  ): Promise<Buffer> => {
+    if (!settings[name]) throw invalid(`A TLS port needs ${name}`);
+    return readSmallFile(settings[name], name);
+  };
+  const cert = await read('tlsCertificateFilePath');
+  const key = await read('tlsKeyFilePath');
+  const ca = settings.tlsTrustCertsFilePath
+    ? trustOptions(await read('tlsTrustCertsFilePath'), 'tlsTrustCertsFilePath').ca
+    : undefined;
+  try {
+    createSecureContext({ cert, key });
+    // Node does not notice an empty file, or a key of another type.
+    if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key)))
+      throw new Error('they do not match');
+  } catch (error) {
+    throw invalid(
+      `Cannot use tlsCertificateFilePath with tlsKeyFilePath. Expected a PEM certificate and its unencrypted key: ${messageOf(error)}`,
+    );
+  }
+  return { cert, key, ca };
+}
 
 const HANDSHAKE_TIMEOUT_MS = 30_000;
 

@@ -6,9 +6,27 @@ import { brokerIdOf, type Member } from '../../cluster/member.js';
 import { NotOwnerError } from '../../cluster/not-owner.js';
 import type { PeerRequest, TaskOutcome } from '../../cluster/peer-protocol.js';
 import { parseTopicName } from '../../naming/index.js';
-import { BROKER_TASKS, type BrokerArgsOf, type BrokerResultOf, type BrokerTask } from './broker-tasks.js';
+import {
+  activityOfLogs,
+  brokerActivity,
+  loadedTopicsPage,
+  type TopicPageRequest,
+} from '../stats/activity.js';
 import type { TaskScope } from './partition-tasks.js';
 import { type ArgsOf, PARTITION_TASKS, type PartitionTask, type ResultOf } from './partition-tasks.js';
+
+/** What can be asked of a broker as a whole, under the same terms as the partitions' tasks. */
+const BROKER_TASKS = {
+  activity: (broker: TaskScope, _args: object) => brokerActivity(broker.loaded),
+  activityOfLogs: (broker: TaskScope, { groups }: { groups: readonly (readonly number[])[] }) =>
+    groups.map((logIds) => activityOfLogs(broker.loaded, logIds)),
+  loadedTopics: (broker: TaskScope, request: TopicPageRequest) => loadedTopicsPage(broker.loaded, request),
+  v1Refusals: ({ admission }: TaskScope, _args: object) => admission.names.recentRefusals(),
+};
+
+type BrokerTask = keyof typeof BROKER_TASKS;
+type BrokerArgsOf<Name extends BrokerTask> = Parameters<(typeof BROKER_TASKS)[Name]>[1];
+type BrokerResultOf<Name extends BrokerTask> = Awaited<ReturnType<(typeof BROKER_TASKS)[Name]>>;
 
 const RETRY_MS = 100;
 const LEASES_OF_PATIENCE = 3;

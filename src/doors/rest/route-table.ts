@@ -2,10 +2,8 @@ import { type Route, storedOnly } from './route.js';
 import { brokerRoutes } from './routes/brokers.js';
 import { browsingRoutes } from './routes/browsing.js';
 import { clusterRoutes } from './routes/clusters.js';
-import { compactionRoutes } from './routes/compaction.js';
 import { cursorRoutes } from './routes/cursors.js';
 import { lookupRoutes } from './routes/lookup.js';
-import { messageIndexRoutes } from './routes/message-index.js';
 import { messageRoutes } from './routes/messages.js';
 import { monitoringRoutes } from './routes/monitoring.js';
 import { namespaceActionRoutes } from './routes/namespace-actions.js';
@@ -40,13 +38,11 @@ export const ROUTES: readonly Route[] = [
   ...lookupRoutes,
   ...cursorRoutes,
   ...messageRoutes,
-  ...messageIndexRoutes,
   ...monitoringRoutes,
   ...namespaceActionRoutes,
   ...storedOnly(placementRoutes),
   ...topicActionRoutes,
   ...topicPropertyRoutes,
-  ...compactionRoutes,
   ...transactionRoutes,
   ...schemaRoutes,
   ...browsingRoutes,

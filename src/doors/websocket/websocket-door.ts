@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import type { Authenticator } from '../../admission/authentication/authenticator.js';
@@ -8,12 +8,42 @@ import { callerOf, identifyRequest, targetOf } from '../http-caller.js';
 import { openConsumer, openReader } from './consumer-endpoints.js';
 import { endpointOf } from './endpoints.js';
 import { type Refusal, refusalFor } from './error-status.js';
-import { isAllowedOrigin } from './origins.js';
 import { CloseCode, Peer, type Session } from './peer.js';
 import { openProducer } from './producer-endpoint.js';
 import { Query } from './query.js';
 import type { Relay } from './relay/relay.js';
 import { type RemoteHostFinder, TopicAccess } from './topic-access.js';
+
+function parseUrl(text: string): URL | undefined {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
+function isLoopback(hostname: string): boolean {
+  return /^(.+\.)?localhost$|^127\.\d+\.\d+\.\d+$|^\[::1\]$/.test(hostname);
+}
+
+function isListed({ protocol, host }: URL, allowedOrigins: string): boolean {
+  return allowedOrigins.split(',').some((entry) => {
+    const listed = parseUrl(entry.trim());
+    return listed?.protocol === protocol && listed.host === host;
+  });
+}
+
+/** Browsers let any page open a WebSocket to any host, and leave it to the server to check where the page is from. */
+function isAllowedOrigin(
+  headers: IncomingHttpHeaders,
+  webServiceUrl: string,
+  allowedOrigins: string,
+): boolean {
+  if (headers.origin === undefined || allowedOrigins === '*') return true;
+  const origin = parseUrl(headers.origin);
+  if (!origin) return false;
+  const { hostname } = origin;
+  if (isListed(origin, allowedOrigins) || isLoopback(hostname)) return true;
+  if (hostname === parseUrl(webServiceUrl)?.hostname) return true;
+  // A page that points its own domain at this machine is stopped by the gate, or for lack of a credential.
+  return hostname === parseUrl(`http://${headers.host}`)?.hostname;
+}
 
 /** Room in a frame for all but the payload. */
 const FRAME_PADDING_BYTES = 64 * 1024;

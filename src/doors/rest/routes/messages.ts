@@ -1,3 +1,4 @@
+import { GemingaError } from '../../../base/errors.js';
 import {
   type BrokerApi,
   findOnePartition,
@@ -5,6 +6,7 @@ import {
   requireStoredLog,
   type StoredEntry,
 } from '../../../broker/api/index.js';
+import { reportsIndex } from '../../../settings/entry-metadata.js';
 import { position } from '../body-schemas.js';
 import { messageReply } from '../message-reply.js';
 import type { Reply } from '../reply.js';
@@ -87,6 +89,25 @@ export const messageRoutes: readonly Route[] = [
     handle: (request, found) => {
       const from = request.body(position);
       return request.broker.backlogSizeFrom(requireStoredLog(found, 'Calculate backlog size'), from);
+    },
+  },
+  {
+    method: 'GET',
+    path: `${TOPIC_PATH}/getMessageIdByIndex`,
+    scope: 'topic',
+    need: 'consume',
+    summary: "Get the id of a message from its place among all of a topic's messages",
+    handle: ({ broker, query }, found) => {
+      if (!reportsIndex(broker.settings.current)) {
+        throw new GemingaError(
+          'invalid-value',
+          'GetMessageIDByIndex is not allowed when broker entry metadata is disabled. See brokerEntryMetadataInterceptors',
+        );
+      }
+      const index = query.wholeNumber('index');
+      if (index === undefined || index < 0)
+        throw new GemingaError('not-found', `Invalid message index: ${index ?? 'none was given'}`);
+      return broker.messageIdAtIndex(requireStoredLog(found, 'GetMessageIDByIndex'), index);
     },
   },
 ];

@@ -1,5 +1,10 @@
 import { GemingaError } from '../../../base/errors.js';
-import { requirePartitioned, requirePersistent, requireStoredLog } from '../../../broker/api/index.js';
+import {
+  findOnePartition,
+  requirePartitioned,
+  requirePersistent,
+  requireStoredLog,
+} from '../../../broker/api/index.js';
 import { unlessPersistent } from '../persistent-only.js';
 import { Reply } from '../reply.js';
 import { type Route, TOPIC_PATH } from '../route.js';
@@ -67,5 +72,25 @@ export const topicActionRoutes: readonly Route[] = [
     summary: 'Make sure that every partition exists',
     // A partition is created in the same commit as its topic, so none can be missing.
     handle: (_request, topic) => requirePartitioned(topic),
+  },
+  {
+    method: 'PUT',
+    path: `${TOPIC_PATH}/compaction`,
+    scope: 'topic',
+    summary: 'Start compacting a topic, or each of its partitions',
+    handle: async ({ broker }, topic) => {
+      requirePersistent(topic, 'Compaction');
+      await broker.onEach(topic, 'compact', {});
+    },
+  },
+  {
+    method: 'GET',
+    path: `${TOPIC_PATH}/compaction`,
+    scope: 'topic',
+    summary: "Get the status of a topic's last compaction",
+    handle: ({ broker }, topic) => {
+      requirePersistent(topic, 'Compaction');
+      return broker.compactionStatus(findOnePartition(topic, 'ask for one of its partitions'));
+    },
   },
 ];

@@ -1,9 +1,24 @@
-import { GemingaError } from '../../../base/errors.js';
+import { GemingaError, messageOf } from '../../../base/errors.js';
 import { OWN_BYTES } from '../../../base/socket-budget.js';
 import type { Member } from '../../../broker/api/index.js';
+import { ClientError, failedWith } from '../../../client/client-error.js';
 import type { Connection, Endpoint } from '../../../client/connection.js';
+import { errorInText } from '../../relay-protocol.js';
 import type { ConsumerListener } from '../attachments.js';
-import { ownerError } from './owner-errors.js';
+import { OwnerAwayError } from '../attachments.js';
+
+/** What the owner refused with, or else why it was not reached. That is never the client's fault, as a 401 would say. */
+function ownerError(brokerId: string, error: unknown): GemingaError {
+  if (error instanceof GemingaError) return error;
+  const refusal = error instanceof ClientError && errorInText(error.message.slice(`${error.code}: `.length));
+  if (refusal) {
+    const isAway = refusal.code === 'unavailable' || refusal.code === 'consumer-not-found';
+    return isAway ? new OwnerAwayError(refusal.message) : refusal;
+  }
+  const message = `Cannot reach the broker ${brokerId}, which serves the topic: ${messageOf(error)}`;
+  const isAway = failedWith(error, 'Disconnected', 'Closed', 'Timeout', 'ServiceNotReady');
+  return isAway ? new OwnerAwayError(message, { cause: error }) : new GemingaError('unavailable', message);
+}
 
 /** How much is read beyond a full queue to get at an answer. More than the owner and both kernels buffer. */
 const MAX_OVERRUN_BYTES = 32 * 1024 * 1024;

@@ -4,7 +4,7 @@ import { type Entry, EntryFlag } from './entry.js';
 import { SharingDispatcher } from './sharing-dispatcher.js';
 
 /** Shared: consumers take turns, except that all chunks of one message go to one consumer. */
-export class SharedDispatcher extends SharingDispatcher {
+export class RoundRobinDispatcher extends SharingDispatcher {
   /** The consumer whose full socket holds up the next entry, a chunk that only it can take. */
   #awaited: Consumer | undefined;
 
