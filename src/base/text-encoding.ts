@@ -2,9 +2,10 @@ import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
-/** The library reads marks. UTF-16 with none shows by the zero byte of its first character. */
+/** The library reads marks. UTF-16 with none shows by where the zero bytes of its first ASCII characters lie. */
 export function encodingOf(bytes: Buffer): Encoding {
-  return getBOMEncoding(bytes) ?? (bytes[1] === 0 ? 'utf-16le' : bytes[0] === 0 ? 'utf-16be' : 'utf-8');
+  const at = bytes.toString('latin1', 0, 8000).search(/[\t-~]\0[\t-~]\0/);
+  return getBOMEncoding(bytes) ?? (at < 0 ? 'utf-8' : at % 2 === 0 ? 'utf-16le' : 'utf-16be');
 }
 
 /** The byte-order mark stays in the text, and bytes that are no character become U+FFFD. */

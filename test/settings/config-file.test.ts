@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { decodeText, encodeText } from '../../src/base/text-encoding.js';
 import { readConfigFile } from '../../src/settings/config-file.js';
 import { configFile, scratchDirectory } from './scratch-directory.js';
 
@@ -42,4 +43,9 @@ test.each([
     code: 'invalid-setting',
     message: `Cannot read the configuration file '${path}': ${reason}`,
   });
+});
+
+test.each(['utf-16le', 'utf-16be'])('%s with no mark is read, whatever its first character', (encoding) => {
+  const text = '注文: persistent://acme/standalone/shop/orders';
+  expect(decodeText(encodeText(text, encoding))).toBe(text);
 });
