@@ -7,6 +7,7 @@ import { FrameReader } from '../../src/protocol/frame-reader.js';
 import { FrameWriter } from '../../src/protocol/frame-writer.js';
 import { decodePayload, encodePayload } from '../../src/protocol/message-payload.js';
 import { SERVER_ERRORS, SUBSCRIPTION_TYPES } from '../../src/protocol/shared-types.js';
+import { forgetDispatchReads, watchDispatchReads } from './dispatch-reads.js';
 
 export const EARLIEST = { ledgerId: -1, entryId: -1 };
 export const LATEST = { ledgerId: 2n ** 63n - 1n, entryId: 2n ** 63n - 1n };
@@ -19,6 +20,7 @@ export async function wireClient(broker: { serviceUrl: string }, { handshake = {
   const { hostname, port } = new URL(broker.serviceUrl);
   const socket = connect({ host: hostname, port: Number(port), noDelay: true });
   onTestFinished(() => void socket.destroy());
+  onTestFinished(forgetDispatchReads);
   await once(socket, 'connect');
   const client = new WireClient(socket);
   if (handshake) client.connected = await client.connect(handshake);
@@ -214,12 +216,19 @@ class TestConsumer {
     return (await this.receive(count)).map(({ value }) => value);
   }
 
-  /** Takes what arrives until the broker has had time to send more and has not. */
+  /**
+   * Takes what arrives until the broker has handled all that was sent, has finished its reads however slow they are,
+   * and has then stayed silent for a moment. The reads of a broker in another process cannot be seen.
+   */
   async drain() {
-    for (let seen = -1; seen !== this.inbox.length; ) {
-      seen = this.inbox.length;
+    // The reads that earlier commands ask for have begun after this.
+    await this.client.ping();
+    for (let isQuiet = false; !isQuiet; ) {
+      const seen = this.inbox.length;
+      const hasRead = watchDispatchReads();
       await new Promise((resolve) => setTimeout(resolve, 15));
       for (let trip = 0; trip < 3; trip++) await this.client.ping();
+      isQuiet = seen === this.inbox.length && !hasRead();
     }
     return this.inbox.splice(0);
   }
