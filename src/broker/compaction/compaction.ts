@@ -9,7 +9,7 @@ import { CompactedLog, type CompactedRun } from './compacted-log.js';
 import type { CompactionStore } from './compaction-store.js';
 import { survivorsFor } from './survivors.js';
 
-interface CompactionStatus {
+export interface CompactionStatus {
   readonly status: 'NOT_RUN' | 'RUNNING' | 'SUCCESS' | 'ERROR';
   readonly lastError: string;
 }
