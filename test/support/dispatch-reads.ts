@@ -1,3 +1,4 @@
+import { onTestFinished } from 'vitest';
 import { ByteBudget } from '../../src/base/byte-budget.js';
 
 // No door tells whether a subscription is still reading its log, but each such read borrows from a budget.
@@ -24,7 +25,14 @@ export function watchDispatchReads(): () => boolean {
   return () => wasReading || readsBegun > begunBefore;
 }
 
-/** A read that one test left hanging must not hold up the next. */
-export function forgetDispatchReads(): void {
+let isTestUnderWay = false;
+
+/** Earlier tests leave reads that never end, as the simulation's crashed brokers do. A test's first client forgets them. */
+export function forgetEarlierReads(): void {
+  if (isTestUnderWay) return;
   openReads.clear();
+  isTestUnderWay = true;
+  onTestFinished(() => {
+    isTestUnderWay = false;
+  });
 }

@@ -7,7 +7,7 @@ import { FrameReader } from '../../src/protocol/frame-reader.js';
 import { FrameWriter } from '../../src/protocol/frame-writer.js';
 import { decodePayload, encodePayload } from '../../src/protocol/message-payload.js';
 import { SERVER_ERRORS, SUBSCRIPTION_TYPES } from '../../src/protocol/shared-types.js';
-import { forgetDispatchReads, watchDispatchReads } from './dispatch-reads.js';
+import { forgetEarlierReads, watchDispatchReads } from './dispatch-reads.js';
 
 export const EARLIEST = { ledgerId: -1, entryId: -1 };
 export const LATEST = { ledgerId: 2n ** 63n - 1n, entryId: 2n ** 63n - 1n };
@@ -20,7 +20,7 @@ export async function wireClient(broker: { serviceUrl: string }, { handshake = {
   const { hostname, port } = new URL(broker.serviceUrl);
   const socket = connect({ host: hostname, port: Number(port), noDelay: true });
   onTestFinished(() => void socket.destroy());
-  onTestFinished(forgetDispatchReads);
+  forgetEarlierReads();
   await once(socket, 'connect');
   const client = new WireClient(socket);
   if (handshake) client.connected = await client.connect(handshake);
