@@ -1,3 +1,4 @@
+import { hostOf } from '../base/host-of.js';
 import type { Logger } from '../base/logger.js';
 import type { NameError, TopicName } from '../naming/index.js';
 
@@ -43,7 +44,7 @@ export class NameMonitor {
       this.#logged.clear();
     }
     const name = given.slice(0, 500);
-    const client = `${caller.address.replace(/:\d+$/, '')} ${caller.clientVersion} ${name}`;
+    const client = `${hostOf(caller)} ${caller.clientVersion} ${name}`;
     const count = (this.#recent.get(client)?.count ?? 0) + 1;
     this.#recent.delete(client);
     this.#recent.set(client, { ...caller, name, count, lastTime: now });

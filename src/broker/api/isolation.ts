@@ -1,4 +1,5 @@
 import { GemingaError, messageOf } from '../../base/errors.js';
+import { hostOf } from '../../base/host-of.js';
 import { createPacer } from '../../base/pacer.js';
 import type { IsolationPolicy } from '../../catalog/tenancy-placement.js';
 
@@ -27,7 +28,7 @@ export async function isolationOfBroker(
   policies: ReadonlyMap<string, IsolationPolicy>,
   brokerName: string,
 ): Promise<object> {
-  const host = brokerName.replace(/:\d+$/, '');
+  const host = hostOf({ address: brokerName });
   for (const [policyName, policy] of [...policies].reverse()) {
     const primary = await anyMatches(policy.primary, host);
     if (primary || (await anyMatches(policy.secondary, host)))

@@ -5,7 +5,13 @@ import {
   readNamespace,
   readTenantOf,
 } from '../../catalog/policies.js';
-import { clustersPrefix, namespacesPrefix, type TenantRecord, tenantsPrefix } from '../../catalog/records.js';
+import {
+  clustersPrefix,
+  namespacesPrefix,
+  type TenantRecord,
+  type TopicRecord,
+  tenantsPrefix,
+} from '../../catalog/records.js';
 import { readRules } from '../../catalog/rules.js';
 import { removeSchemas } from '../../catalog/schemas/history.js';
 import { SchemaRegistry } from '../../catalog/schemas/registry.js';
@@ -78,13 +84,21 @@ export async function changeNamespace(
   await catalog.transact((transaction) => changeNamespacePolicies(transaction, name, change));
 }
 
-/** A topic that does not exist has the rules that it would be created with. */
-export async function rulesOf({ catalog, settings }: Broker, topic: TopicName): Promise<TopicRules> {
-  return readRules(catalog, settings.current, topic, (await findTopic(catalog, topic))?.record);
+/** Without its record it is looked up. A topic that does not exist has the rules that it would be created with. */
+export async function rulesOf(
+  { catalog, settings }: Broker,
+  topic: TopicName,
+  record?: TopicRecord,
+): Promise<TopicRules> {
+  return readRules(catalog, settings.current, topic, record ?? (await findTopic(catalog, topic))?.record);
 }
 
-export async function schemasOf(broker: Broker, topic: TopicName): Promise<SchemaRegistry> {
-  const rules = await rulesOf(broker, topic);
+export async function schemasOf(
+  broker: Broker,
+  topic: TopicName,
+  record?: TopicRecord,
+): Promise<SchemaRegistry> {
+  const rules = await rulesOf(broker, topic, record);
   return new SchemaRegistry(broker.catalog, broker.settings.current, topic, rules);
 }
 

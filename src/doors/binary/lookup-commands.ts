@@ -1,6 +1,6 @@
 import { refuseProxiedClient } from '../../admission/authentication/authenticator.js';
 import { GemingaError } from '../../base/errors.js';
-import { topicListHash } from '../../broker/api/index.js';
+import { requireListFits, topicListHash } from '../../broker/api/index.js';
 import { LookupOutcome } from '../../protocol/broker-commands.js';
 import { lookupUrls } from '../lookup-urls.js';
 import type { CommandHandlers } from './connection.js';
@@ -54,13 +54,7 @@ export const lookupCommands = {
       const name = broker.admission.namespaceName(caller, namespace);
       await broker.admission.access.require(caller, 'lookup', name);
       const { topics, filtered } = await broker.listMatchingTopics(name, LISTED_DOMAINS[mode], pattern);
-      const { maxMessageSize } = broker.settings.current;
-      if (topics.reduce((bytes, topic) => bytes + Buffer.byteLength(topic) + 3, 0) > maxMessageSize) {
-        throw new GemingaError(
-          'too-large',
-          `The list of ${topics.length} topics is over maxMessageSize (${maxMessageSize})`,
-        );
-      }
+      requireListFits(topics, broker.settings.current.maxMessageSize);
       const topicsHash = topicListHash(topics);
       const changed = topicsHash !== knownHash;
       out.write('getTopicsOfNamespaceResponse', {

@@ -72,7 +72,7 @@ export const schemaCommands = {
       requestId,
       async () => {
         const found = await broker.admission.topic(caller, topic, 'produce');
-        const schemas = await broker.schemasOf(found.name);
+        const schemas = await broker.schemasOf(found.name, found.record);
         const schema = decodeSchema(given);
         // Java's dead-letter producer asks this even for bytes.
         const version = await schemas
